@@ -1,0 +1,1 @@
+//! Executes Framewright render graphs on a vulkano device.

@@ -1,0 +1,1 @@
+//! Renderers, generated graphs and replay.
