@@ -1,0 +1,262 @@
+//! Reading back what a graph declares.
+
+use super::graph::Counts;
+use super::rows::{Detail, FirstUse, Label, NONE, References, UseFlags, UseRow};
+use crate::{
+    Access, AccessSet, Desc, Error, Format, Graph, Load, Named, PassDecl, PassId, Range, ResourceDecl, ResourceId,
+    Selection, ShaderStages, Source, Span, Subresources, UseId,
+};
+use hecs::ArchetypeColumn;
+
+/// One use of a resource by a pass, with its defaults filled in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Use {
+    /// The use.
+    pub id: UseId,
+    /// The resource.
+    pub resource: ResourceId,
+    /// How it is used.
+    pub access: Access,
+    /// What a write does with earlier contents. A resolve always discards them.
+    pub load: Load,
+    /// The part used. With multiview, an attachment's layers end with the last view.
+    pub range: Range,
+    /// The part as it was asked for.
+    pub selection: Selection,
+    /// The shader stages. If empty, all of the pass's kind that the device has on.
+    pub stages: ShaderStages,
+    /// Whether it reads what the last frame left in a history resource.
+    pub previous: bool,
+    /// Whether it may race with other unordered uses.
+    pub unordered: bool,
+    /// Whether it follows from reading an acceleration structure that references this one.
+    pub implied: bool,
+    /// The pass whose contents this read is pinned to.
+    pub written_by: Option<PassId>,
+}
+
+impl Use {
+    /// The format that an image is viewed as.
+    pub fn view_format(&self, image: Format) -> Format {
+        self.selection.format.unwrap_or(image)
+    }
+}
+
+/// A graph's tables, borrowed for reading. Making one takes about a hundred nanoseconds; a lookup is an index.
+///
+/// Ids must come from this graph or its plan: others panic, as a slice index does.
+pub struct Declared<'g> {
+    graph: &'g Graph,
+    passes: ArchetypeColumn<'g, PassDecl>,
+    first_uses: ArchetypeColumn<'g, FirstUse>,
+    pass_labels: ArchetypeColumn<'g, Label>,
+    resources: ArchetypeColumn<'g, ResourceDecl>,
+    references: ArchetypeColumn<'g, References>,
+    resource_labels: ArchetypeColumn<'g, Label>,
+    uses: ArchetypeColumn<'g, UseRow>,
+    details: ArchetypeColumn<'g, Detail>,
+}
+
+impl Graph {
+    /// Borrows the declarations for reading.
+    pub fn declared(&self) -> Declared<'_> {
+        let world = &self.world;
+        Declared {
+            graph: self,
+            passes: self.passes.column(world),
+            first_uses: self.passes.column(world),
+            pass_labels: self.passes.column(world),
+            resources: self.resources.column(world),
+            references: self.resources.column(world),
+            resource_labels: self.resources.column(world),
+            uses: self.uses.column(world),
+            details: self.details.column(world),
+        }
+    }
+
+    /// How many passes, resources and uses are declared.
+    #[inline]
+    pub fn counts(&self) -> (usize, usize, usize) {
+        let Counts { passes, resources, uses, .. } = self.counts;
+        (passes, resources, uses)
+    }
+
+    /// Whether both graphs compile to the same plan: they differ in names and source lines at most.
+    pub fn same_structure(&self, other: &Self) -> bool {
+        self.counts == other.counts && self.mistake.is_none() && other.mistake.is_none() && {
+            let (a, b) = (self.declared(), other.declared());
+            a.use_rows() == b.use_rows()
+                && a.first_uses() == b.first_uses()
+                && a.passes() == b.passes()
+                && a.resources() == b.resources()
+                && a.details() == b.details()
+        }
+    }
+}
+
+impl Declared<'_> {
+    /// Every pass, indexed by [`PassId`].
+    #[inline]
+    pub fn passes(&self) -> &[PassDecl] {
+        &self.passes[..self.graph.counts.passes]
+    }
+
+    /// Every resource, indexed by [`ResourceId`].
+    #[inline]
+    pub fn resources(&self) -> &[ResourceDecl] {
+        &self.resources[..self.graph.counts.resources]
+    }
+
+    /// The id of every pass.
+    pub fn pass_ids(&self) -> impl DoubleEndedIterator<Item = PassId> + ExactSizeIterator + Clone + use<> {
+        (0..self.passes().len() as u32).map(PassId)
+    }
+
+    /// The id of every resource.
+    pub fn resource_ids(&self) -> impl DoubleEndedIterator<Item = ResourceId> + ExactSizeIterator + Clone + use<> {
+        (0..self.resources().len() as u32).map(ResourceId)
+    }
+
+    /// One pass.
+    #[inline]
+    pub fn pass(&self, pass: PassId) -> &PassDecl {
+        &self.passes()[pass.index()]
+    }
+
+    /// One resource.
+    #[inline]
+    pub fn resource(&self, resource: ResourceId) -> &ResourceDecl {
+        &self.resources()[resource.index()]
+    }
+
+    /// A pass's name.
+    pub fn pass_name(&self, pass: PassId) -> &str {
+        &self.graph.names[self.pass_labels[pass.index()].name.rows()]
+    }
+
+    /// A resource's name.
+    pub fn resource_name(&self, resource: ResourceId) -> &str {
+        &self.graph.names[self.resource_labels[resource.index()].name.rows()]
+    }
+
+    /// A pass with its name and source line, for an error.
+    pub fn named_pass(&self, id: PassId) -> Named<PassId> {
+        Named { id, name: self.pass_name(id).into(), source: self.pass_labels[id.index()].source }
+    }
+
+    /// A resource with its name and source line, for an error.
+    pub fn named_resource(&self, id: ResourceId) -> Named<ResourceId> {
+        Named { id, name: self.resource_name(id).into(), source: self.resource_source(id) }
+    }
+
+    /// Where a resource was declared.
+    pub fn resource_source(&self, resource: ResourceId) -> Source {
+        self.resource_labels[resource.index()].source
+    }
+
+    /// The structures that an acceleration structure references.
+    pub fn references(&self, resource: ResourceId) -> &[ResourceId] {
+        &self.graph.references[self.references[resource.index()].rows.rows()]
+    }
+
+    /// The ids of a pass's uses.
+    #[inline]
+    pub fn use_ids(&self, pass: PassId) -> Span {
+        let firsts = self.first_uses();
+        let end = firsts.get(pass.index() + 1).map_or(self.graph.counts.uses as u32, |next| next.0);
+        Span { start: firsts[pass.index()].0, end }
+    }
+
+    /// A pass's uses, in the order of declaration.
+    #[inline]
+    pub fn uses(&self, pass: PassId) -> impl DoubleEndedIterator<Item = Use> + ExactSizeIterator + Clone {
+        let Span { start, end } = self.use_ids(pass);
+        (start..end).map(move |id| self.use_in(pass, UseId(id)))
+    }
+
+    /// The pass that a use belongs to, by binary search.
+    pub fn pass_of(&self, id: UseId) -> PassId {
+        PassId(self.first_uses().partition_point(|first| first.0 <= id.0) as u32 - 1)
+    }
+
+    /// One use of `pass`.
+    #[inline]
+    pub fn use_in(&self, pass: PassId, id: UseId) -> Use {
+        const DRAWN: AccessSet =
+            AccessSet::of(&[Access::Color, Access::Depth, Access::DepthRead, Access::Input, Access::Resolve]);
+        let row = self.use_rows()[id.index()];
+        let detail = self.detail(&row);
+        let view_mask = if DRAWN.contains(row.access) { self.pass(pass).view_mask } else { 0 };
+        Use {
+            id,
+            resource: row.resource,
+            access: row.access,
+            load: row.load,
+            range: selected(&self.resource(row.resource).desc, &detail.selection, view_mask),
+            selection: detail.selection,
+            stages: row.stages,
+            previous: row.flags.contains(UseFlags::PREVIOUS),
+            unordered: row.flags.contains(UseFlags::UNORDERED),
+            implied: row.flags.contains(UseFlags::IMPLIED),
+            written_by: detail.written_by,
+        }
+    }
+
+    /// The resource that a resolve was declared to be from.
+    pub fn resolve_from(&self, resolve: UseId) -> Option<ResourceId> {
+        self.detail(&self.use_rows()[resolve.index()]).resolve_from.map(|(resource, _)| resource)
+    }
+
+    /// The attachment of `pass` that a resolve reads: the first that overlaps the part it names, in the aspects of
+    /// its target. Every resolve of a graph that compiles has one.
+    pub fn resolve_source(&self, pass: PassId, resolve: UseId) -> Option<Use> {
+        let (resource, mut selection) = self.detail(&self.use_rows()[resolve.index()]).resolve_from?;
+        selection.aspect = self.use_in(pass, resolve).range.image().map(|target| target.aspects);
+        let named = selected(&self.resource(resource).desc, &selection, 0);
+        self.uses(pass).find(|other| {
+            matches!(other.access, Access::Color | Access::Depth | Access::DepthRead)
+                && other.resource == resource
+                && other.range.intersection(named).is_some()
+        })
+    }
+
+    pub(crate) fn mistake(&self) -> Option<&Error> {
+        self.graph.mistake.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn use_rows(&self) -> &[UseRow] {
+        &self.uses[..self.graph.counts.uses]
+    }
+
+    #[inline]
+    pub(crate) fn detail(&self, row: &UseRow) -> Detail {
+        if row.detail == NONE { Detail::default() } else { self.details[row.detail as usize] }
+    }
+
+    #[inline]
+    pub(crate) fn first_uses(&self) -> &[FirstUse] {
+        &self.first_uses[..self.graph.counts.passes]
+    }
+
+    pub(crate) fn details(&self) -> &[Detail] {
+        &self.details[..self.graph.counts.details]
+    }
+}
+
+/// The range that a selection means. It saturates, so one out of bounds stays so.
+#[inline]
+fn selected(desc: &Desc, selection: &Selection, view_mask: u32) -> Range {
+    match desc.whole() {
+        Range::Image(whole) => {
+            let span = |[start, count]: [u32; 2]| Span { start, end: start.saturating_add(count) };
+            let mut layers = selection.layers.map_or(whole.layers, span);
+            if view_mask != 0 && layers.end <= whole.layers.end {
+                layers.end = layers.end.min(layers.start.saturating_add(view_mask.ilog2() + 1));
+            }
+            let (aspects, mips) = (selection.aspect.unwrap_or(whole.aspects), selection.mips.map_or(whole.mips, span));
+            Range::Image(Subresources { aspects, mips, layers })
+        }
+        whole => selection.bytes.map_or(whole, |[start, size]| Range::Bytes { start, end: start.saturating_add(size) }),
+    }
+}

@@ -1,0 +1,351 @@
+//! The structure of one frame: its resources, passes and uses, as entities of a hecs world.
+
+use super::handle::Stamp;
+use super::rows::{Detail, FirstUse, Label, References, UseRow};
+use crate::store::Table;
+use crate::{
+    AccelerationStructure, AccessSet, Buffer, Desc, Error, Handle, Image, ImageDesc, Import, Named, Ownership, Pass,
+    PassBuilder, PassDecl, PassId, PassKind, Resource, ResourceDecl, ResourceId, Source, Span, kind, limits,
+};
+use hecs::World;
+use std::fmt::{self, Write};
+use std::marker::PhantomData;
+use std::panic::Location;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+/// Text that names a pass or a resource. `format_args!` makes one without allocating.
+pub trait Name {
+    /// Appends the text.
+    fn append_to(&self, text: &mut String);
+}
+
+impl<T: AsRef<str> + ?Sized> Name for &T {
+    #[inline]
+    fn append_to(&self, text: &mut String) {
+        text.push_str((*self).as_ref());
+    }
+}
+
+impl Name for String {
+    fn append_to(&self, text: &mut String) {
+        text.push_str(self);
+    }
+}
+
+impl Name for fmt::Arguments<'_> {
+    fn append_to(&self, text: &mut String) {
+        // Only a broken `Display` fails, and what it wrote so far still serves as a name.
+        let _ = text.write_fmt(*self);
+    }
+}
+
+/// A description that tells which kind of handle its resource gets.
+pub trait Describe {
+    /// The kind of resource.
+    type Kind;
+
+    /// The description.
+    fn describe(self) -> Desc;
+}
+
+impl Describe for ImageDesc {
+    type Kind = kind::Image;
+
+    #[inline]
+    fn describe(self) -> Desc {
+        Desc::Image(self)
+    }
+}
+
+/// A buffer of this many bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct BufferDesc(pub u64);
+
+impl Describe for BufferDesc {
+    type Kind = kind::Buffer;
+
+    #[inline]
+    fn describe(self) -> Desc {
+        Desc::Buffer(self.0)
+    }
+}
+
+/// An acceleration structure of this many bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct AccelerationStructureDesc(pub u64);
+
+impl Describe for AccelerationStructureDesc {
+    type Kind = kind::AccelerationStructure;
+
+    fn describe(self) -> Desc {
+        Desc::AccelerationStructure(self.0)
+    }
+}
+
+impl Describe for Desc {
+    type Kind = kind::Any;
+
+    #[inline]
+    fn describe(self) -> Desc {
+        self
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Counts {
+    pub passes: usize,
+    pub resources: usize,
+    pub uses: usize,
+    pub details: usize,
+}
+
+/// The structure of one frame: what each pass reads and writes.
+///
+/// Declaring never fails. The first mistake is kept, and [`Compiler::compile`](crate::Compiler::compile) returns it.
+/// Keep a graph and [`clear`](Self::clear) it each frame: it then allocates only when it grows.
+pub struct Graph {
+    pub(super) world: World,
+    pub(super) passes: Table<(PassDecl, FirstUse, Label)>,
+    pub(super) resources: Table<(ResourceDecl, References, Label)>,
+    pub(super) uses: Table<(UseRow,)>,
+    pub(super) details: Table<(Detail,)>,
+    pub(super) counts: Counts,
+    pub(super) names: String,
+    pub(super) references: Vec<ResourceId>,
+    /// The structures that the read being declared has yet to follow.
+    pub(super) unfollowed: Vec<ResourceId>,
+    pub(super) stamp: Stamp,
+    pub(super) mistake: Option<Error>,
+    line: Option<u32>,
+}
+
+impl Default for Graph {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl Graph {
+    /// An empty graph.
+    pub fn new() -> Self {
+        static GRAPHS: AtomicU32 = AtomicU32::new(0);
+        let mut world = World::new();
+        Self {
+            passes: Table::new(&mut world),
+            resources: Table::new(&mut world),
+            uses: Table::new(&mut world),
+            details: Table::new(&mut world),
+            world,
+            counts: Counts::default(),
+            names: String::new(),
+            references: Vec::new(),
+            unfollowed: Vec::new(),
+            stamp: Stamp { graph: GRAPHS.fetch_add(1, Ordering::Relaxed), frame: 0 },
+            mistake: None,
+            line: None,
+        }
+    }
+
+    /// Forgets everything declared, mistakes included. Handles made so far become stale.
+    pub fn clear(&mut self) {
+        self.counts = Counts::default();
+        self.names.clear();
+        self.references.clear();
+        self.stamp.frame = self.stamp.frame.wrapping_add(1);
+        self.mistake = None;
+        self.line = None;
+    }
+
+    /// Makes errors about what is declared next cite this line of a file, in place of the calling code.
+    pub fn cite_line(&mut self, line: Option<u32>) {
+        self.line = line;
+    }
+
+    /// Declares a transient image.
+    #[inline]
+    #[track_caller]
+    pub fn image(&mut self, name: impl Name, desc: ImageDesc) -> Image {
+        self.resource(name, desc, Ownership::Transient, AccessSet::EMPTY)
+    }
+
+    /// Declares a transient buffer.
+    #[inline]
+    #[track_caller]
+    pub fn buffer(&mut self, name: impl Name, bytes: u64) -> Buffer {
+        self.resource(name, BufferDesc(bytes), Ownership::Transient, AccessSet::EMPTY)
+    }
+
+    /// Declares a transient acceleration structure.
+    #[track_caller]
+    pub fn acceleration_structure(&mut self, name: impl Name, bytes: u64) -> AccelerationStructure {
+        self.resource(name, AccelerationStructureDesc(bytes), Ownership::Transient, AccessSet::EMPTY)
+    }
+
+    /// Declares a resource that the caller owns.
+    #[inline]
+    #[track_caller]
+    pub fn import<D: Describe>(&mut self, name: impl Name, desc: D, import: Import) -> Handle<D::Kind> {
+        self.resource(name, desc, Ownership::Import(import), AccessSet::EMPTY)
+    }
+
+    /// Declares any resource. `usage` is as in [`ResourceDecl::usage`].
+    #[inline]
+    #[track_caller]
+    pub fn resource<D: Describe>(
+        &mut self,
+        name: impl Name,
+        desc: D,
+        ownership: Ownership,
+        usage: AccessSet,
+    ) -> Handle<D::Kind> {
+        let label = self.label(&name);
+        self.add_resource(ResourceDecl { desc: desc.describe(), ownership, usage }, label).cast()
+    }
+
+    #[inline]
+    fn add_resource(&mut self, decl: ResourceDecl, label: Label) -> Resource {
+        let row = self.counts.resources;
+        if self.is_within(row, limits::RESOURCES, "resources") {
+            let to = self.resources.row::<(&mut ResourceDecl, &mut References, &mut Label)>(&mut self.world, row);
+            (*to.0, *to.1, *to.2) = (decl, References::default(), label);
+            self.counts.resources += 1;
+        }
+        Handle { id: ResourceId(row as u32), stamp: self.stamp, kind: PhantomData }
+    }
+
+    /// Says that whatever reads `structure` reads `referenced` too. Call it once, before any pass reads `structure`.
+    #[track_caller]
+    pub fn set_references<K>(&mut self, structure: Handle<K>, referenced: impl IntoIterator<Item = Handle<K>>) {
+        let (source, start) = (self.source(), self.references.len());
+        if !self.accepts(structure.stamp, None, source) {
+            return;
+        }
+        for other in referenced {
+            if self.accepts(other.stamp, None, source) {
+                self.references.push(other.id);
+            }
+        }
+        let declared = self.declared();
+        let is_other = |id: &ResourceId| !matches!(declared.resource(*id).desc, Desc::AccelerationStructure(_));
+        let other = self.references[start..].iter().copied().chain([structure.id]).find(is_other);
+        drop(declared);
+        let references = self.resources.row::<&mut References>(&mut self.world, structure.id.index());
+        let (id, cause) = match other {
+            Some(id) => (id, "only acceleration structures have references, or are referenced"),
+            None if references.reached_by != 0 || !references.rows.is_empty() => {
+                (structure.id, "its references are set once, before any pass reads it")
+            }
+            None => return references.rows = Span::new(start, self.references.len()),
+        };
+        let resource = self.declared().named_resource(id);
+        self.fail(Error::InvalidResource { resource, cause });
+    }
+
+    /// Begins a pass that draws.
+    #[inline]
+    #[track_caller]
+    pub fn raster(&mut self, name: impl Name) -> PassBuilder<'_> {
+        self.pass(name, PassKind::Raster)
+    }
+
+    /// Begins a pass that dispatches, or builds acceleration structures.
+    #[inline]
+    #[track_caller]
+    pub fn compute(&mut self, name: impl Name) -> PassBuilder<'_> {
+        self.pass(name, PassKind::Compute)
+    }
+
+    /// Begins a pass that copies, blits or clears.
+    #[inline]
+    #[track_caller]
+    pub fn transfer(&mut self, name: impl Name) -> PassBuilder<'_> {
+        self.pass(name, PassKind::Transfer)
+    }
+
+    /// Begins a pass that traces rays.
+    #[inline]
+    #[track_caller]
+    pub fn ray_tracing(&mut self, name: impl Name) -> PassBuilder<'_> {
+        self.pass(name, PassKind::RayTracing)
+    }
+
+    /// Begins a pass of any kind.
+    #[inline]
+    #[track_caller]
+    pub fn pass(&mut self, name: impl Name, kind: PassKind) -> PassBuilder<'_> {
+        let (row, label) = (self.counts.passes, self.label(&name));
+        if self.is_within(row, limits::PASSES, "passes") {
+            let to = self.passes.row::<(&mut PassDecl, &mut FirstUse, &mut Label)>(&mut self.world, row);
+            (*to.0, *to.1, *to.2) =
+                (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32), label);
+            self.counts.passes += 1;
+        }
+        PassBuilder { pass: Pass { id: PassId(row as u32), stamp: self.stamp }, graph: self }
+    }
+
+    /// Replaces a declared pass's cost and share, as with measured ones. An id that this graph lacks is ignored.
+    pub fn set_cost(&mut self, pass: PassId, cost_us: f32, share: Option<f32>) {
+        self.change_pass(pass, |decl| (decl.cost_us, decl.share) = (Some(cost_us), share.or(decl.share)));
+    }
+
+    /// The resource that `handle` stands for, if this frame of this graph made it.
+    #[inline]
+    pub fn resolve<K>(&self, handle: Handle<K>) -> Option<ResourceId> {
+        (handle.stamp == self.stamp && handle.id.index() < self.counts.resources).then_some(handle.id)
+    }
+
+    #[inline]
+    pub(super) fn change_pass(&mut self, pass: PassId, change: impl FnOnce(&mut PassDecl)) {
+        if pass.index() < self.counts.passes {
+            change(self.passes.row::<&mut PassDecl>(&mut self.world, pass.index()));
+        }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(super) fn source(&self) -> Source {
+        self.line.map_or(Source::Code(Location::caller()), Source::Line)
+    }
+
+    #[inline]
+    #[track_caller]
+    fn label(&mut self, name: &impl Name) -> Label {
+        let start = self.names.len();
+        name.append_to(&mut self.names);
+        if !self.is_within(self.names.len(), limits::NAME_BYTES, "bytes of names") {
+            self.names.truncate(start);
+        }
+        Label { name: Span::new(start, self.names.len()), source: self.source() }
+    }
+
+    /// Whether declaring goes on. It stops at the first mistake, so no row ever refers to a missing one.
+    #[inline]
+    pub(super) fn is_within(&mut self, count: usize, limit: usize, what: &'static str) -> bool {
+        if count >= limit {
+            self.fail(Error::Limit { what, limit: limit as u64 });
+        }
+        self.mistake.is_none()
+    }
+
+    #[inline]
+    pub(super) fn accepts(&mut self, stamp: Stamp, pass: Option<PassId>, source: Source) -> bool {
+        if stamp != self.stamp && self.mistake.is_none() {
+            self.refuse(stamp, pass, source);
+        }
+        self.mistake.is_none()
+    }
+
+    #[cold]
+    fn refuse(&mut self, stamp: Stamp, pass: Option<PassId>, source: Source) {
+        let pass: Option<Named<PassId>> = pass.map(|id| self.declared().named_pass(id));
+        self.fail(match stamp.graph == self.stamp.graph {
+            true => Error::StaleHandle { pass, at: source },
+            false => Error::ForeignHandle { pass, at: source },
+        });
+    }
+
+    #[cold]
+    fn fail(&mut self, mistake: Error) {
+        self.mistake.get_or_insert(mistake);
+    }
+}

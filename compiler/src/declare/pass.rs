@@ -1,0 +1,220 @@
+//! Declaring what a pass uses.
+
+use super::rows::{Detail, NONE, References, UseFlags, UseRow};
+use crate::kind::{self, Data};
+use crate::{Access, Graph, Load, Part, Pass, PassDecl, Queue, Select, SelectBuffer, SelectImage, Selection, limits};
+
+/// Declares the uses and options of the pass just begun, through [`DeclarePass`].
+pub struct PassBuilder<'g> {
+    pub(super) graph: &'g mut Graph,
+    pub(super) pass: Pass,
+}
+
+impl PassBuilder<'_> {
+    /// The pass, for pinning later reads to what it writes.
+    #[inline]
+    pub fn handle(&self) -> Pass {
+        self.pass
+    }
+
+    /// The graph so far.
+    #[inline]
+    pub fn graph(&self) -> &Graph {
+        self.graph
+    }
+
+    /// Adds any use. A resolve names the multisampled attachment that it is `from`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn add_use(&mut self, access: Access, part: Part<kind::Any>, from: Option<Part<kind::Any>>) {
+        let (graph, pass) = (&mut *self.graph, Some(self.pass.id));
+        let source = graph.source();
+        if !(graph.accepts(part.resource.stamp, pass, source)
+            && part.written_by.is_none_or(|writer| graph.accepts(writer.stamp, pass, source))
+            && from.is_none_or(|from| graph.accepts(from.resource.stamp, pass, source)))
+        {
+            return;
+        }
+        let mut flags = UseFlags::empty();
+        flags.set(UseFlags::PREVIOUS, part.previous);
+        flags.set(UseFlags::UNORDERED, part.unordered);
+        let mut detail = NONE;
+        if part.selection != Selection::default() || part.written_by.is_some() || from.is_some() {
+            detail = graph.push_detail(Detail {
+                selection: part.selection,
+                written_by: part.written_by.map(Pass::id),
+                resolve_from: from.map(|from| (from.resource.id, from.selection)),
+            });
+        }
+        let load = if access == Access::Resolve { Load::Discard } else { part.load };
+        let row = UseRow { resource: part.resource.id, detail, access, load, stages: part.stages, flags };
+        graph.push_use(row);
+        if access == Access::AccelRead {
+            graph.read_references(row);
+        }
+    }
+}
+
+impl Graph {
+    #[inline]
+    fn push_use(&mut self, row: UseRow) {
+        if self.is_within(self.counts.uses, limits::USES, "uses") {
+            *self.uses.row::<&mut UseRow>(&mut self.world, self.counts.uses) = row;
+            self.counts.uses += 1;
+        }
+    }
+
+    fn push_detail(&mut self, detail: Detail) -> u32 {
+        *self.details.row::<&mut Detail>(&mut self.world, self.counts.details) = detail;
+        self.counts.details += 1;
+        self.counts.details as u32 - 1
+    }
+
+    /// Adds a read of each structure that `read`'s references lead to, once.
+    fn read_references(&mut self, read: UseRow) {
+        let mark = self.counts.uses as u32;
+        self.unfollowed.push(read.resource);
+        while let Some(resource) = self.unfollowed.pop() {
+            let references = self.resources.row::<&mut References>(&mut self.world, resource.index());
+            if std::mem::replace(&mut references.reached_by, mark) != mark {
+                self.unfollowed.extend(&self.references[references.rows.rows()]);
+                if resource != read.resource {
+                    self.push_use(UseRow { resource, detail: NONE, flags: UseFlags::IMPLIED, ..read });
+                }
+            }
+        }
+    }
+}
+
+impl<'g> DeclarePass<'g> for PassBuilder<'g> {
+    #[inline]
+    fn builder(&mut self) -> &mut Self {
+        self
+    }
+}
+
+#[inline]
+fn change<'g, B: DeclarePass<'g>>(mut pass: B, change: impl FnOnce(&mut PassDecl)) -> B {
+    let builder = pass.builder();
+    builder.graph.change_pass(builder.pass.id, change);
+    pass
+}
+
+macro_rules! plain_uses {
+    ($($(#[$doc:meta])* $method:ident($resource:ty) => $access:ident;)*) => {$(
+        $(#[$doc])*
+        #[inline]
+        #[track_caller]
+        fn $method(self, resource: $resource) -> Self {
+            self.uses(Access::$access, resource)
+        }
+    )*};
+}
+
+/// The methods that declare a pass. A backend's builder gets them all by wrapping a [`PassBuilder`].
+///
+/// A use sees what the passes declared before it left. A write keeps earlier contents wherever it does not write,
+/// unless it is marked [`discard`](Select::discard).
+pub trait DeclarePass<'g>: Sized {
+    /// The builder that receives the declarations.
+    fn builder(&mut self) -> &mut PassBuilder<'g>;
+
+    /// Uses a resource in a way chosen at run time.
+    #[inline(always)]
+    #[track_caller]
+    fn uses(mut self, access: Access, resource: impl Select) -> Self {
+        self.builder().add_use(access, resource.part().any(), None);
+        self
+    }
+
+    plain_uses! {
+        /// Samples an image, or fetches its texels.
+        sample(impl SelectImage) => Sampled;
+        /// Reads a storage image or buffer.
+        storage_read(impl Select<Kind: Data>) => StorageRead;
+        /// Writes a storage image or buffer.
+        storage_write(impl Select<Kind: Data>) => StorageWrite;
+        /// Reads and writes a storage image or buffer.
+        storage_read_write(impl Select<Kind: Data>) => StorageReadWrite;
+        /// Reads a uniform buffer.
+        uniform(impl SelectBuffer) => Uniform;
+        /// Reads a vertex buffer.
+        vertex(impl SelectBuffer) => Vertex;
+        /// Reads an index buffer.
+        index(impl SelectBuffer) => Index;
+        /// Reads the arguments of an indirect command.
+        indirect(impl SelectBuffer) => Indirect;
+        /// Reads a shader binding table.
+        shader_table(impl SelectBuffer) => ShaderTable;
+        /// Copies from an image or a buffer.
+        copy_src(impl Select<Kind: Data>) => CopySrc;
+        /// Copies to an image or a buffer.
+        copy_dst(impl Select<Kind: Data>) => CopyDst;
+        /// Blits from an image.
+        blit_src(impl SelectImage) => BlitSrc;
+        /// Blits to an image.
+        blit_dst(impl SelectImage) => BlitDst;
+        /// Clears an image, or fills a buffer.
+        clear(impl Select<Kind: Data>) => Clear;
+        /// Tests depth or stencil without writing. The pass may sample the image too.
+        depth_read(impl SelectImage) => DepthRead;
+        /// Reads an image at the fragment's own pixel alone, so that the pass may merge with the writer.
+        input(impl SelectImage) => Input;
+        /// Takes the shading rate from an image.
+        shading_rate(impl SelectImage) => ShadingRate;
+        /// Reads the geometry or instances of a build.
+        accel_input(impl SelectBuffer) => AccelInput;
+        /// Uses the scratch buffer of a build.
+        accel_scratch(impl SelectBuffer) => AccelScratch;
+        /// Traces an acceleration structure, or reads it in a build.
+        accel_read(impl Select<Kind = kind::AccelerationStructure>) => AccelRead;
+        /// Builds an acceleration structure. A refit also declares `accel_read`.
+        accel_build(impl Select<Kind = kind::AccelerationStructure>) => AccelBuild;
+    }
+
+    /// Draws to a colour attachment. A pass's colour attachments take locations 0, 1 and so on in this order.
+    #[inline]
+    #[track_caller]
+    fn color(self, image: impl SelectImage, load: Load) -> Self {
+        self.uses(Access::Color, Part { load, ..image.part() })
+    }
+
+    /// Tests and writes a depth or stencil attachment.
+    #[inline]
+    #[track_caller]
+    fn depth(self, image: impl SelectImage, load: Load) -> Self {
+        self.uses(Access::Depth, Part { load, ..image.part() })
+    }
+
+    /// Resolves `from`, a multisampled attachment of this pass, into `to`.
+    #[track_caller]
+    fn resolve(mut self, from: impl SelectImage, to: impl SelectImage) -> Self {
+        self.builder().add_use(Access::Resolve, to.part().any(), Some(from.part().any()));
+        self
+    }
+
+    /// Keeps the pass though nothing reads what it writes. Such passes keep their order among themselves.
+    fn side_effect(self) -> Self {
+        change(self, |pass| pass.side_effect = true)
+    }
+
+    /// Pins the pass to a queue. If the device lacks it, one that can do the work stands in.
+    fn on_queue(self, queue: Queue) -> Self {
+        change(self, |pass| pass.queue = Some(queue))
+    }
+
+    /// Gives the pass's GPU time when it runs alone.
+    fn cost_us(self, cost_us: f32) -> Self {
+        change(self, |pass| pass.cost_us = Some(cost_us))
+    }
+
+    /// Gives how much of the GPU the pass fills when it runs alone, from 0 to 1.
+    fn share(self, share: f32) -> Self {
+        change(self, |pass| pass.share = Some(share))
+    }
+
+    /// Draws these layers of the attachments at once (multiview). Bit 0 is each attachment's first layer.
+    fn view_mask(self, view_mask: u32) -> Self {
+        change(self, |pass| pass.view_mask = view_mask)
+    }
+}
