@@ -29,6 +29,8 @@ mod ids;
 pub mod limits;
 mod options;
 mod plan;
+#[cfg(feature = "random")]
+pub mod random;
 mod store;
 
 pub use compiler::Compiler;
