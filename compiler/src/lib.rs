@@ -31,6 +31,8 @@ mod options;
 mod plan;
 #[cfg(feature = "random")]
 pub mod random;
+#[cfg(feature = "scene")]
+pub mod scene;
 mod store;
 
 pub use compiler::Compiler;

@@ -1,1 +1,4 @@
 //! Renderers, generated graphs and replay.
+
+pub mod catalog;
+pub mod generated;

@@ -149,6 +149,11 @@ impl Declared<'_> {
         Named { id, name: self.resource_name(id).into(), source: self.resource_source(id) }
     }
 
+    /// Where a pass was declared.
+    pub fn pass_source(&self, pass: PassId) -> Source {
+        self.pass_labels[pass.index()].source
+    }
+
     /// Where a resource was declared.
     pub fn resource_source(&self, resource: ResourceId) -> Source {
         self.resource_labels[resource.index()].source

@@ -1,0 +1,198 @@
+//! Reads a scene file from top to bottom. Each resource and pass is declared as soon as it is read, so that memory
+//! holds the text and the graph and nothing in between.
+
+use super::device::Overrides;
+use super::error::{Fault, Parsed, did_you_mean, shortened};
+use super::objects::Key;
+use super::token::Token;
+use super::{Scene, SceneError};
+use crate::{Graph, Pass, Resource};
+use ahash::RandomState;
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::fmt;
+
+pub(super) fn read(file: &[u8]) -> Result<Scene, SceneError> {
+    let (text, _, is_damaged) = encoding_rs::UTF_8.decode(file);
+    let text = &*text;
+    if is_damaged || text.bytes().take(2).any(|byte| byte == 0) {
+        let message = "the text is not UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8";
+        return Err(SceneError::at(text, text.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or(0), message.into()));
+    }
+    let mut reader = Reader { text, line: 1, ..Reader::default() };
+    reader.read_text()?;
+    if reader.passes_wait {
+        reader.read_text()?;
+    }
+    reader.graph.cite_line(None);
+    Ok(Scene { about: reader.about, device: reader.device, ..Scene::new(reader.graph)? })
+}
+
+/// The passes or the resources so far, by name.
+pub(super) struct Names<'a, T>(HashMap<Cow<'a, str>, T, RandomState>);
+
+impl<T> Default for Names<'_, T> {
+    fn default() -> Self {
+        Self(HashMap::default())
+    }
+}
+
+impl<'a, T: Copy> Names<'a, T> {
+    pub fn add(&mut self, name: Token<'a>, handle: T) -> Parsed<'a, ()> {
+        match self.0.insert(name.read()?, handle) {
+            None => Ok(()),
+            Some(_) => Err(name.fault("an earlier one has the same name")),
+        }
+    }
+
+    #[inline]
+    pub fn find(&self, name: Token<'a>, noun: &str) -> Parsed<'a, T> {
+        let text: Cow<str> = name.read()?;
+        self.0.get(&text).copied().ok_or_else(|| {
+            let nearest = did_you_mean(&text, self.0.keys().map(|known| &**known));
+            name.fault(format!("there is no {noun} named `{}`{nearest}", shortened(&text)))
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Reader<'a> {
+    pub graph: Graph,
+    pub resources: Names<'a, Resource>,
+    pub passes: Names<'a, Pass>,
+    /// Lists of references, which may name later resources.
+    pub references: Vec<(Resource, Token<'a>)>,
+    about: String,
+    device: Overrides,
+    text: &'a str,
+    /// The line of the byte `counted`.
+    line: u32,
+    counted: usize,
+    /// Whether the passes stand before the resources, and so need a second reading.
+    passes_wait: bool,
+    /// What stopped the JSON parser, if it was no fault of syntax.
+    fault: Option<Fault<'a>>,
+}
+
+impl<'a> Reader<'a> {
+    fn read_text(&mut self) -> Result<(), SceneError> {
+        let mut json = serde_json_lenient::Deserializer::from_str(self.text);
+        json.deserialize_map(&mut *self).and_then(|()| json.end()).map_err(|error| self.locate(&error))
+    }
+
+    fn locate(&mut self, error: &serde_json_lenient::Error) -> SceneError {
+        let (line, column) = (error.line(), error.column());
+        let fault = self.fault.take().unwrap_or_else(|| {
+            let message = error.to_string();
+            Fault::new("", shortened(message.trim_end_matches(&format!(" at line {line} column {column}"))))
+        });
+        let line_start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let offset = self.offset_of(fault.at).unwrap_or(line_start + column.saturating_sub(1));
+        SceneError::at(self.text, offset, fault.message)
+    }
+
+    fn offset_of(&self, slice: &str) -> Option<usize> {
+        slice.as_ptr().addr().checked_sub(self.text.as_ptr().addr()).filter(|&offset| offset < self.text.len())
+    }
+
+    /// Makes the graph cite the line of `token` for what is declared next.
+    pub fn cite(&mut self, token: Token<'a>) {
+        let offset = self.offset_of(token.text()).unwrap_or(self.counted);
+        if offset < self.counted {
+            (self.line, self.counted) = (1, 0);
+        }
+        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.counted..offset]).count() as u32;
+        self.counted = offset;
+        self.graph.cite_line(Some(self.line));
+    }
+
+    /// Stops the JSON parser at a fault.
+    fn raise<T, E: de::Error>(&mut self, result: Parsed<'a, T>) -> Result<T, E> {
+        result.map_err(|fault| {
+            self.fault = Some(fault);
+            E::custom("")
+        })
+    }
+
+    fn read_value<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
+        let result = match key {
+            "version" => {
+                let token: Token = map.next_value()?;
+                token.read::<u32>().ok().filter(|&n| n == 1).map(drop).ok_or_else(|| token.is_not("version 1"))
+            }
+            "about" => map.next_value::<Token>()?.read().map(|about: Cow<str>| self.about = about.into()),
+            "device" => Overrides::read(map.next_value()?).map(|device| self.device = device),
+            "resources" => {
+                map.next_value_seed(List { reader: self, declare: Self::declare_resource })?;
+                self.declare_references()
+            }
+            _ => return map.next_value_seed(List { reader: self, declare: Self::declare_pass }),
+        };
+        self.raise(result)
+    }
+}
+
+impl<'a> Visitor<'a> for &mut Reader<'a> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a scene: `resources` and `passes` in braces")
+    }
+
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
+        const KEYS: [&str; 5] = ["version", "about", "device", "resources", "passes"];
+        let (is_second_reading, mut seen) = (self.passes_wait, Vec::new());
+        while let Some(key) = map.next_key::<Key>()? {
+            let known = KEYS.into_iter().find(|known| *known == key.0 && !seen.contains(known));
+            let key = self.raise(known.ok_or_else(|| key.stray("the scene", &KEYS)))?;
+            seen.push(key);
+            let must_wait = key == "passes" && !seen.contains(&"resources");
+            self.passes_wait |= must_wait;
+            match must_wait == is_second_reading {
+                true => self.read_value(key, &mut map)?,
+                false => drop(map.next_value::<IgnoredAny>()?),
+            }
+        }
+        if seen.contains(&"passes") { Ok(()) } else { Err(de::Error::custom("the scene needs `passes`")) }
+    }
+}
+
+/// A list whose items are declared one by one.
+struct List<'r, 'a, T> {
+    reader: &'r mut Reader<'a>,
+    declare: fn(&mut Reader<'a>, T) -> Parsed<'a, ()>,
+}
+
+impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for List<'_, 'a, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<(), D::Error> {
+        json.deserialize_seq(self)
+    }
+}
+
+impl<'a, T: Deserialize<'a>> Visitor<'a> for List<'_, 'a, T> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list in brackets")
+    }
+
+    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {
+        // A graph past its limits takes no more, so looking now and then is enough to stop early.
+        const LOOK_EVERY: usize = 4096;
+        let mut count = 0;
+        while let Some(item) = items.next_element()? {
+            let result = (self.declare)(self.reader, item);
+            self.reader.raise(result)?;
+            count += 1;
+            if count % LOOK_EVERY == 0
+                && let Some(mistake) = self.reader.graph.declared().mistake()
+            {
+                return Err(de::Error::custom(mistake));
+            }
+        }
+        Ok(())
+    }
+}
