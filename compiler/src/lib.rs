@@ -20,6 +20,7 @@
 
 #![forbid(unsafe_code)]
 
+mod check;
 mod compiler;
 mod declare;
 mod device;
@@ -35,6 +36,7 @@ pub mod random;
 pub mod scene;
 mod store;
 
+pub use check::{Droppable, Finding, Party, Rule, Verdict, check, prove};
 pub use compiler::Compiler;
 pub use declare::*;
 pub use device::{Device, MemoryOracle, Queue, Requirements};
