@@ -1,22 +1,31 @@
-//! The compiler: its reusable state, and the order of the systems.
+//! The compiler: the state that the systems reuse, and the tries that a compile may take.
 
-use crate::{Device, Error, Graph, MemoryOracle, Options, Plan};
+use crate::systems::{self, Caches, Job, Stop, Store};
+use crate::{Device, Error, Goal, Graph, MemoryOracle, Options, Plan};
+use bumpalo::Bump;
+
+/// The schedules tried for a memory budget, each tighter than the last, before the one with the least memory.
+const BUDGET_TRIES: u32 = 6;
 
 /// Turns graphs into plans for one device. Keep it: a warm compile allocates nothing.
 pub struct Compiler {
     device: Device,
-    oracle: Option<Box<dyn MemoryOracle>>,
+    store: Store,
+    caches: Caches,
+    scratch: Bump,
 }
 
 impl Compiler {
     /// A compiler that takes each resource's size to be its tightly packed bytes, rounded up to the alignment.
     pub fn new(device: Device) -> Self {
-        Self { device, oracle: None }
+        Self { device, store: Store::new(), caches: Caches::default(), scratch: Bump::new() }
     }
 
     /// A compiler that asks `oracle` for a real device's memory requirements.
     pub fn with_oracle(device: Device, oracle: impl MemoryOracle + 'static) -> Self {
-        Self { oracle: Some(Box::new(oracle)), ..Self::new(device) }
+        let mut compiler = Self::new(device);
+        compiler.caches.ask(Box::new(oracle));
+        compiler
     }
 
     /// The device that it plans for.
@@ -37,7 +46,49 @@ impl Compiler {
 
     /// Compiles `graph` into `plan`, reusing its memory. After an error the plan is empty.
     pub fn compile_into(&mut self, graph: &Graph, options: &Options, plan: &mut Plan) -> Result<(), Error> {
-        let _ = (graph, options, plan, &self.oracle);
-        Err(Error::InvalidDevice { cause: "the systems are not written yet" })
+        (plan.device, plan.options) = (self.device.clone(), *options);
+        let result = self.try_budgets(graph, options, plan);
+        if result.is_err() {
+            plan.clear();
+        }
+        result
+    }
+
+    /// Scheduling knows only estimated live bytes, so the heaps of its first try may still miss a budget.
+    fn try_budgets(&mut self, graph: &Graph, options: &Options, plan: &mut Plan) -> Result<(), Error> {
+        let declared = graph.declared();
+        if let Some(mistake) = declared.mistake() {
+            return Err(mistake.clone());
+        }
+        self.store.reserve(graph.counts());
+        let limit = if let Goal::Budget(bytes) = options.goal { bytes } else { u64::MAX };
+        let mut job = Job { declared: &declared, device: &self.device, options, budget: limit, last_try: false };
+        let mut tries = 0;
+        loop {
+            plan.clear();
+            let result = systems::run(&job, &self.store, &mut self.caches, plan, &self.scratch);
+            recycle(&mut self.scratch);
+            match result {
+                Err(Stop::Invalid(error)) => return Err(*error),
+                Err(Stop::Full(table)) => self.store.grow(table),
+                Ok(()) if plan.stats.heap_bytes <= limit => return Ok(()),
+                Ok(()) => {
+                    tries += 1;
+                    job.last_try = tries == BUDGET_TRIES || plan.stats.peak_live_bytes / 2 > limit;
+                    let tighter = limit as f64 / plan.stats.heap_bytes as f64 * (1.0 - 0.01 * f64::from(tries));
+                    let scheduled = job.budget.min(plan.stats.peak_live_bytes);
+                    job.budget = if job.last_try { 0 } else { (scheduled as f64 * tighter) as u64 };
+                }
+            }
+        }
+    }
+}
+
+/// Empties the arena, and leaves it one chunk that holds all of the last compile.
+fn recycle(scratch: &mut Bump) {
+    let used = scratch.allocated_bytes();
+    scratch.reset();
+    if scratch.allocated_bytes() < used {
+        *scratch = Bump::with_capacity(used);
     }
 }

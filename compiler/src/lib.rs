@@ -35,6 +35,7 @@ pub mod random;
 #[cfg(feature = "scene")]
 pub mod scene;
 mod store;
+mod systems;
 
 pub use check::{Droppable, Finding, Party, Rule, Verdict, check, prove};
 pub use compiler::Compiler;

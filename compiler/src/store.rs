@@ -20,8 +20,8 @@ impl<B: Bundle + Default + 'static> Table<B> {
         table
     }
 
-    pub fn capacity(&self) -> usize {
-        self.entities.len()
+    pub fn double(&mut self, world: &mut World) {
+        self.grow(world, 2 * self.entities.len());
     }
 
     #[inline]
@@ -57,5 +57,60 @@ impl<B: Bundle + Default + 'static> Table<B> {
 
     fn archetype<'w>(&self, world: &'w World) -> &'w Archetype {
         world.archetypes().nth(self.archetype).expect("hecs keeps archetypes in the order it made them")
+    }
+}
+
+/// A column that a system appends to, with no bound known beforehand.
+pub(crate) struct Rows<'c, T> {
+    column: &'c mut [T],
+    len: usize,
+    kind: Growing,
+}
+
+/// The tables whose size only the systems find out.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Growing {
+    Tracks,
+    Versions,
+    Edges,
+}
+
+impl<'c, T> Rows<'c, T> {
+    pub fn new(column: &'c mut [T], kind: Growing) -> Self {
+        Self { column, len: 0, kind }
+    }
+
+    /// Appends a row and gives its number. A borrowed column cannot grow, so a full one makes the compile start
+    /// again with more entities.
+    #[inline]
+    pub fn push(&mut self, row: T) -> Result<u32, Growing> {
+        *self.column.get_mut(self.len).ok_or(self.kind)? = row;
+        self.len += 1;
+        Ok(self.len as u32 - 1)
+    }
+
+    #[inline]
+    pub fn count(&self) -> u32 {
+        self.len as u32
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+}
+
+impl<T> std::ops::Deref for Rows<'_, T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.column[..self.len]
+    }
+}
+
+impl<T> std::ops::DerefMut for Rows<'_, T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.column[..self.len]
     }
 }

@@ -83,6 +83,11 @@ impl AccessSet {
         set
     }
 
+    #[inline]
+    pub(crate) const fn bits(self) -> u32 {
+        self.0
+    }
+
     /// This set and `access`.
     #[inline]
     pub const fn with(self, access: Access) -> Self {

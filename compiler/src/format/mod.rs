@@ -86,6 +86,11 @@ impl Format {
         &table::FACTS[usize::from(self.0)]
     }
 
+    #[inline]
+    pub(crate) fn row(self) -> u64 {
+        self.0.into()
+    }
+
     /// The `VkFormat` value.
     pub fn raw(self) -> u32 {
         self.facts().raw

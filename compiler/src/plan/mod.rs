@@ -210,6 +210,37 @@ impl Plan {
         Dependency { src: Scope::new(stages, writes), dst: Scope::new(stages, Accesses::INPUT_ATTACHMENT_READ) }
     };
 
+    /// Empties the plan, and keeps its memory.
+    pub(crate) fn clear(&mut self) {
+        self.clear_schedule();
+        self.culled.clear();
+    }
+
+    /// Forgets all that depends on the schedule.
+    pub(crate) fn clear_schedule(&mut self) {
+        self.waves.clear();
+        self.steps.clear();
+        self.transitions.clear();
+        self.render_passes.clear();
+        self.attachments.clear();
+        self.bindings.clear();
+        self.instances.clear();
+        self.physicals.clear();
+        self.heaps.clear();
+        self.boundaries.clear();
+        self.stats = Stats::default();
+    }
+
+    pub(crate) fn count_calls(&mut self) {
+        let mut submitting = [false; 3];
+        for wave in &self.waves {
+            self.stats.barrier_calls += u32::from(!wave.before.is_empty()) + u32::from(!wave.after.is_empty());
+            let continues = std::mem::replace(&mut submitting[wave.queue.index()], !wave.signals);
+            self.stats.submissions += u32::from(!continues || wave.waits != [None; 3]);
+        }
+        self.stats.barrier_calls += self.steps.iter().map(|step| u32::from(step.local_barrier)).sum::<u32>();
+    }
+
     /// How to make an instance.
     #[inline]
     pub fn physical(&self, instance: InstanceId) -> &Physical {

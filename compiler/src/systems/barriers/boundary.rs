@@ -1,0 +1,141 @@
+//! The states in which what outlives the frame enters and leaves it.
+
+use super::emit::Need;
+use super::state::State as Cells;
+use crate::declare::rows::NONE;
+use crate::systems::lower::rules;
+use crate::systems::tables::{Class, Touch};
+use crate::{
+    Access, AccessSet, Accesses, Device, Import, Layout, Load, Ownership, Queue, Resting, Scope, Stages, State,
+};
+
+/// How an outside track is tied to the frames around this one.
+#[derive(Clone, Copy)]
+pub(super) struct Terms {
+    pub track: u32,
+    /// Its last use before the frame, if it has contents.
+    pub entry: Option<Need>,
+    /// Its next use after the frame, if one is known.
+    pub exit: Option<Need>,
+    /// Whether `exit` only restores the entry state, and promises no use.
+    pub restores: bool,
+    pub from_queue: Queue,
+    pub to_queue: Queue,
+    /// Whether `entry` says nothing of the device's uses in the frame before, so that it must wait for them.
+    pub wraps: bool,
+}
+
+/// What is known of an outside track.
+pub(super) struct Facts {
+    pub track: u32,
+    pub ownership: Ownership,
+    /// Which of a rule's layouts it takes.
+    pub layout_kind: usize,
+    pub accesses: AccessSet,
+    /// The first live use of its resource, or of a history's previous contents.
+    pub first_use: Option<Touch>,
+}
+
+pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
+    let graphics = Queue::Graphics;
+    let open = Terms {
+        track: facts.track,
+        entry: None,
+        exit: None,
+        restores: true,
+        from_queue: graphics,
+        to_queue: graphics,
+        wraps: true,
+    };
+    match facts.ownership {
+        Ownership::Import(Import { from, to, from_queue, to_queue, .. }) => {
+            let (from_queue, to_queue) = (device.stand_in(from_queue), device.stand_in(to_queue));
+            let changes = facts.accesses.intersects(rules::WRITING)
+                || facts.layout_kind != 0 && !facts.accesses.is_within(AccessSet::of(&[Access::StorageRead]));
+            Terms {
+                entry: need(from, facts.layout_kind, from_queue, device),
+                exit: need(to.unwrap_or(from), facts.layout_kind, to_queue, device),
+                restores: to.is_none(),
+                from_queue,
+                to_queue,
+                wraps: from == State::Undefined || !matches!(from, State::Used(_)) && changes,
+                ..open
+            }
+        }
+        // These rest ready for their first use, so that frames follow each other with no barrier of their own.
+        Ownership::History | Ownership::Persistent => {
+            let rest = facts.first_use.map(|touch| {
+                let class = if touch.class == Class::Read { Class::Read } else { Class::Exclusive };
+                Need { scope: touch.scope, layout: touch.layout, class, discards: false }
+            });
+            Terms { entry: rest, exit: rest, wraps: false, ..open }
+        }
+        Ownership::Export | Ownership::Transient => open,
+    }
+}
+
+fn need(state: State, layout_kind: usize, queue: Queue, device: &Device) -> Option<Need> {
+    let general = if layout_kind == 0 { Layout::Undefined } else { Layout::General };
+    let (scope, layout, writes) = match state {
+        State::Undefined => return None,
+        State::Used(access) => (
+            rules::outside_scope(access, queue, device),
+            rules::rule(access, Load::Keep).layouts[layout_kind],
+            access.writes(),
+        ),
+        State::Present => (Scope::NONE, Layout::Present, false),
+        State::HostRead => (Scope::new(Stages::HOST, Accesses::HOST_READ), general, false),
+        State::HostWrite => (Scope::new(Stages::HOST, Accesses::HOST_WRITE), general, false),
+    };
+    Some(Need { scope, layout, class: if writes { Class::Exclusive } else { Class::Read }, discards: false })
+}
+
+impl Terms {
+    /// The state of its cells as the frame begins. The first rows of the waves stand for the time before it.
+    pub fn opening<const Q: usize>(&self) -> Cells<Q> {
+        let Some(entry) = self.entry else { return Cells::default() };
+        let (queue, scope) = (self.from_queue, self.entry().scope);
+        let waves = std::array::from_fn(|lane| if lane == queue.index() { lane as u32 + 1 } else { 0 });
+        let known = Cells {
+            layout: entry.layout,
+            class: entry.class,
+            owner: queue,
+            visible_on: queue,
+            has_contents: true,
+            source_waves: waves,
+            ..Cells::default()
+        };
+        if self.wraps {
+            return known;
+        }
+        let source = Scope::new(scope.stages, Accesses::empty());
+        let visible = if entry.class == Class::Read { scope } else { Scope::NONE };
+        Cells {
+            source,
+            visible,
+            current: rules::as_source(scope),
+            current_waves: waves,
+            follows_retired: false,
+            ..known
+        }
+    }
+
+    /// What the plan assumes. Submitting orders the host's accesses, so they have no scope.
+    pub fn entry(&self) -> Resting {
+        let on_device = self.entry.map(|entry| entry.scope).filter(|scope| scope.stages != Stages::HOST);
+        Resting {
+            layout: self.entry.map(|entry| entry.layout).unwrap_or_default(),
+            scope: on_device.unwrap_or_default(),
+            queue: self.from_queue,
+        }
+    }
+}
+
+/// Each track's first use. Empty unless `wanted`.
+pub(super) fn first_uses<'b>(wanted: bool, tracks: usize, touches: &[Touch], scratch: &'b bumpalo::Bump) -> &'b [u32] {
+    let first = crate::systems::tables::filled(scratch, if wanted { tracks } else { 0 }, NONE);
+    for (id, touch) in touches.iter().enumerate().rev().take_while(|_| wanted) {
+        first[touch.track as usize] = id as u32;
+    }
+    first
+}

@@ -1,0 +1,335 @@
+//! Turns one access to some cells into waits, transitions and global dependencies.
+//!
+//! Memory is reused by chaining. Each queue keeps the scope of the instances that have died on it since its last
+//! birth. The next birth takes that as its source, and leaves its own stages behind as the link to the birth after.
+
+use super::state::{Opening, Stamp, State};
+use crate::systems::clocks::Clock;
+use crate::systems::lower::rules::{as_source, source_on};
+use crate::systems::tables::{Class, List};
+use crate::{Accesses, Dependency, InstanceId, Layout, Queue, Range, Scope, Span, Stages, Transition, Wave, WaveId};
+use bumpalo::Bump;
+
+/// What a use, or the world after the frame, needs of some cells.
+#[derive(Clone, Copy)]
+pub(super) struct Need {
+    pub scope: Scope,
+    pub layout: Layout,
+    pub class: Class,
+    pub discards: bool,
+}
+
+/// The instance that is accessed.
+#[derive(Clone, Copy)]
+pub(super) struct Subject {
+    pub instance: InstanceId,
+    pub concurrent: bool,
+    /// Whether it outlives the frame, and so may be guarded by a semaphore.
+    pub outside: bool,
+}
+
+/// How far back a global barrier is looked for that already waits for a source.
+const LOOK_BACK: usize = 8;
+
+/// The births of one wave.
+#[derive(Clone, Copy, Default)]
+struct Births {
+    scope: Scope,
+    link: Stages,
+}
+
+pub(super) struct Emitter<'a, 'b, const Q: usize> {
+    pub waves: &'a mut [Wave],
+    pub transitions: &'a mut Vec<Transition>,
+    /// The transitions after waves, each with its wave.
+    pub afterwards: List<'b, (Stamp, Transition)>,
+    /// The waves that have passes.
+    body: Span,
+    families: [Option<u32>; 3],
+    now: Stamp,
+    queue: Queue,
+    /// Waves of this queue up to here are known to have ended, by way of another queue.
+    settled: Stamp,
+    retired: [Scope; Q],
+    pub dying: Scope,
+    births: Births,
+    /// For each queue, the first wave with births. Its source is the end of the frame before, which is known last.
+    first_births: [(Stamp, Scope); Q],
+    first_born: List<'b, (Queue, u32)>,
+}
+
+impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
+    pub fn new(
+        waves: &'a mut [Wave],
+        transitions: &'a mut Vec<Transition>,
+        body: Span,
+        families: [Option<u32>; 3],
+        scratch: &'b Bump,
+    ) -> Self {
+        Self {
+            waves,
+            transitions,
+            afterwards: List::new_in(scratch),
+            body,
+            families,
+            now: 0,
+            queue: Queue::Graphics,
+            settled: 0,
+            retired: [Scope::NONE; Q],
+            dying: Scope::NONE,
+            births: Births::default(),
+            first_births: [(0, Scope::NONE); Q],
+            first_born: List::new_in(scratch),
+        }
+    }
+
+    #[inline(always)]
+    pub fn queue(&self) -> Queue {
+        if Q == 1 { Queue::Graphics } else { self.queue }
+    }
+
+    #[inline(always)]
+    pub fn now(&self) -> Stamp {
+        self.now
+    }
+
+    #[inline]
+    fn wave(&mut self, stamp: Stamp) -> &mut Wave {
+        &mut self.waves[stamp as usize - 1]
+    }
+
+    /// Starts on a wave. `clock` counts the waves of the body alone.
+    #[inline]
+    pub fn open(&mut self, row: usize, clock: Option<&Clock>) {
+        (self.now, self.queue) = (row as Stamp + 1, self.waves[row].queue);
+        self.settled = clock
+            .map(|clock| clock[self.queue.index()])
+            .filter(|&known| known > 0)
+            .map_or(0, |known| known + self.body.start);
+        self.waves[row].before.transitions = Span::new(self.transitions.len(), self.transitions.len());
+    }
+
+    #[inline]
+    pub fn close(&mut self) {
+        let (lane, now, end) = (self.queue().index(), self.now, self.transitions.len() as u32);
+        self.wave(now).before.transitions.end = end;
+        let Births { scope, link } = std::mem::take(&mut self.births);
+        if !link.is_empty() {
+            self.flush_retired(lane, now, scope);
+            if self.first_births[lane].0 == 0 {
+                self.first_births[lane] = (now, scope);
+            }
+            self.retired[lane] = Scope::new(link, Accesses::empty());
+        }
+        self.retired[lane] |= source_on(self.queue(), std::mem::take(&mut self.dying));
+    }
+
+    /// An image's transition covers only its own view of the bytes, so the old occupants' writes need a global barrier.
+    #[inline]
+    fn flush_retired(&mut self, lane: usize, wave: Stamp, born: Scope) {
+        let retired = self.retired[lane];
+        if !retired.accesses.is_empty() {
+            let global = &mut self.wave(wave).before.global;
+            *global = Dependency { src: global.src | retired, dst: global.dst | born };
+        }
+    }
+
+    /// Orders each queue's first births after the end of the frame before.
+    pub fn close_the_loop(&mut self) {
+        for &(queue, row) in &self.first_born {
+            self.transitions[row as usize].src |= self.retired[queue.index()];
+        }
+        for (lane, (wave, born)) in self.first_births.into_iter().enumerate().filter(|(_, (wave, _))| *wave != 0) {
+            self.flush_retired(lane, wave, born);
+            let retired = self.retired[lane];
+            let global = &mut self.wave(wave).before.global;
+            if !global.dst.is_empty() {
+                global.src |= retired;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn changes_owner(&self, state: &State<Q>, subject: Subject) -> bool {
+        Q > 1
+            && !subject.concurrent
+            && state.has_contents
+            && self.families[state.owner.index()] != self.families[self.queue.index()]
+    }
+
+    /// Whether `need` belongs to the phase that the cells are in. The uses of one node do, whatever they are.
+    #[inline(always)]
+    pub fn joins(&self, state: &State<Q>, subject: Subject, need: &Need) -> bool {
+        let same_node = state.current_waves[self.queue().index()] == self.now;
+        (need.layout == state.layout) & (need.class == state.class) & ((need.class != Class::Exclusive) | same_node)
+            && !self.changes_owner(state, subject)
+    }
+
+    #[inline(always)]
+    pub fn access(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: impl FnOnce() -> Range) {
+        let queue = self.queue();
+        if self.joins(state, subject, need) {
+            self.make_visible(state, subject, need.scope);
+        } else {
+            let moves = self.changes_owner(state, subject);
+            state.roll(need.class);
+            if moves && !need.discards {
+                self.hand_over(state, subject, need, range());
+            } else if need.layout != state.layout || moves && need.layout != Layout::Undefined {
+                self.transition(state, subject, need, range());
+            } else {
+                self.make_visible(state, subject, need.scope);
+            }
+        }
+        state.current |= as_source(need.scope);
+        (state.current_waves[queue.index()], state.owner, state.has_contents) = (self.now, queue, true);
+    }
+
+    #[inline(always)]
+    fn wait_for(&mut self, waiter: Stamp, sources: [Stamp; Q]) {
+        if Q > 1 {
+            let wave = self.wave(waiter);
+            for (lane, stamp) in
+                sources.into_iter().enumerate().filter(|&(lane, stamp)| stamp != 0 && lane != wave.queue.index())
+            {
+                wave.waits[lane] = wave.waits[lane].max(Some(WaveId(stamp - 1)));
+            }
+        }
+    }
+
+    /// What a barrier on this queue must wait for. Semaphores cover the rest.
+    #[inline(always)]
+    fn local_source(&mut self, state: &State<Q>, subject: Subject, dst: Scope) -> Scope {
+        let lane = self.queue().index();
+        if state.follows_retired {
+            self.births.scope |= dst;
+            self.births.link = if self.births.link.is_empty() { dst.stages } else { self.births.link };
+            // A swapchain's semaphore is waited for in the stages of the first use, and must chain into this.
+            self.retired[lane]
+                | Scope::new(if subject.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
+        } else if state.source_waves[lane] > self.settled {
+            source_on(self.queue(), state.source)
+        } else {
+            Scope::NONE
+        }
+    }
+
+    #[inline(always)]
+    fn make_visible(&mut self, state: &mut State<Q>, subject: Subject, scope: Scope) {
+        self.wait_for(self.now, state.source_waves);
+        if !(state.visible.contains(scope) && (Q == 1 || state.visible_on == self.queue)) {
+            self.widen(state, subject, scope);
+        }
+    }
+
+    #[inline]
+    fn widen(&mut self, state: &mut State<Q>, subject: Subject, scope: Scope) {
+        let queue = self.queue();
+        match state.opening {
+            _ if state.visible_on != queue => {}
+            Opening::None => {}
+            opening => {
+                *match opening {
+                    Opening::Before(row) => &mut self.transitions[row as usize].dst,
+                    Opening::After(row) => &mut self.afterwards[row as usize].1.dst,
+                    Opening::Global(wave) => &mut self.wave(wave).before.global.dst,
+                    Opening::None => return,
+                } |= scope;
+                return state.visible |= scope;
+            }
+        }
+        let src = self.local_source(state, subject, scope);
+        if src.is_empty() && !state.follows_retired {
+            return;
+        }
+        let since = if state.follows_retired { self.now } else { state.source_waves[queue.index()] };
+        let covers = |&wave: &Stamp| {
+            let wave = &self.waves[wave as usize - 1];
+            wave.queue == queue && wave.before.global.src.contains(src)
+        };
+        let wave = (since + 1..self.now).rev().take(LOOK_BACK).find(covers).unwrap_or(self.now);
+        let global = &mut self.wave(wave).before.global;
+        *global = Dependency { src: global.src | src, dst: global.dst | scope };
+        (state.visible, state.visible_on, state.opening) = (scope, queue, Opening::Global(wave));
+    }
+
+    #[inline(always)]
+    fn transition(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: Range) {
+        let old = if need.discards { Layout::Undefined } else { state.layout };
+        let mut transition = Transition {
+            instance: subject.instance,
+            range,
+            src: Scope::NONE,
+            dst: need.scope,
+            old,
+            new: need.layout,
+            transfer: None,
+        };
+        state.layout = need.layout;
+        if Q > 1 && subject.concurrent && need.class == Class::Read && self.hoist(state, transition) {
+            return;
+        }
+        self.wait_for(self.now, state.source_waves);
+        transition.src = self.local_source(state, subject, need.scope);
+        let is_first = state.follows_retired && self.first_births[self.queue().index()].0 == 0;
+        if is_first {
+            self.first_born.push((self.queue(), self.transitions.len() as u32));
+        }
+        if transition.src.is_empty() && (Q > 1 || !is_first) {
+            // Any stage chains with the semaphore wait that stands in for a source.
+            transition.src.stages = need.scope.stages;
+        }
+        self.begin_with(state, transition);
+    }
+
+    /// Records a transition before this wave as the source of the phase.
+    #[inline(always)]
+    fn begin_with(&mut self, state: &mut State<Q>, transition: Transition) {
+        (state.source, state.source_waves) = (Scope::new(transition.dst.stages, Accesses::empty()), [0; Q]);
+        (state.source_waves[self.queue().index()], state.follows_retired) = (self.now, false);
+        (state.visible, state.visible_on, state.opening) =
+            (transition.dst, self.queue(), Opening::Before(self.transitions.len() as u32));
+        self.transitions.push(transition);
+    }
+
+    /// Moves a transition to the end of the one wave that it follows, if that wave signals anyway, so that readers on
+    /// several queues need not wait for each other.
+    fn hoist(&mut self, state: &mut State<Q>, mut transition: Transition) -> bool {
+        let mut sources = state.source_waves.into_iter().filter(|&wave| wave != 0);
+        let (Some(source), None) = (sources.next(), sources.next()) else { return false };
+        let in_body = |wave: Stamp| self.body.rows().contains(&(wave as usize - 1));
+        if state.follows_retired || !in_body(source) || !in_body(self.now) || !self.wave(source).signals {
+            return false;
+        }
+        let queue = self.wave(source).queue;
+        transition.src = source_on(queue, state.source);
+        transition.dst = if queue == self.queue { transition.dst } else { Scope::NONE };
+        self.wait_for(self.now, state.source_waves);
+        state.source = Scope::new(transition.dst.stages, Accesses::empty());
+        (state.visible, state.visible_on, state.opening) =
+            (transition.dst, queue, Opening::After(self.afterwards.len() as u32));
+        self.afterwards.push((source, transition));
+        true
+    }
+
+    /// Releases the cells after their last use, and acquires them here.
+    fn hand_over(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: Range) {
+        let last = state.source_waves.into_iter().max().unwrap_or(0);
+        let from = self.wave(last).queue;
+        // Other queues of the old family must be done with it too.
+        self.wait_for(last, state.source_waves);
+        self.wait_for(self.now, std::array::from_fn(|lane| if lane == from.index() { last } else { 0 }));
+        let (old, new, transfer) =
+            (std::mem::replace(&mut state.layout, need.layout), need.layout, Some((from, self.queue)));
+        let halves =
+            Transition { instance: subject.instance, range, src: Scope::NONE, dst: Scope::NONE, old, new, transfer };
+        // What the frame before left on this queue is not known yet.
+        let src = if state.follows_retired {
+            Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_WRITE)
+        } else {
+            source_on(from, state.source)
+        };
+        self.afterwards.push((last, Transition { src, ..halves }));
+        self.begin_with(state, Transition { dst: need.scope, ..halves });
+    }
+}

@@ -1,0 +1,257 @@
+//! Hazards: makes the ordering edges among live passes. O(uses), with a large constant for finely cut resources.
+//!
+//! The uses of a cell form phases: one exclusive use, or any number of reads in one layout, or of unordered uses. Each
+//! use comes after every use of the phase before its own.
+
+use super::cells::Cells;
+use super::runs::{MANY_RUNS, Runs};
+use super::tables::{Class, Does, List, Touch, Track, Work, filled};
+use crate::declare::rows::NONE;
+use crate::store::{Growing, Rows};
+use crate::{Layout, PassId, UseId};
+use bumpalo::Bump;
+
+/// `to` must run after `from`. Both are ranks: positions in the order that the edges were made for.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Edge {
+    pub from: u32,
+    pub to: u32,
+}
+
+/// A set of ranks: none, one, or a row of the unions.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Set(u32);
+
+impl Set {
+    const EMPTY: Self = Self(NONE);
+    const UNION: u32 = 1 << 31;
+}
+
+impl Default for Set {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Union {
+    parts: [Set; 2],
+    size: u32,
+}
+
+/// Who has been ordered after all of a union.
+#[derive(Clone, Copy)]
+struct Followers {
+    first: u32,
+    last: u32,
+    count: u32,
+}
+
+/// Once this many passes follow a set of this many, the rest follow the first of them. That may cost one wave, and
+/// saves an edge for every pair.
+const CROWD: u32 = 64;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Phase {
+    class: Class,
+    layout: Layout,
+    before: Set,
+    members: Set,
+}
+
+/// The tables that hazards are found from.
+#[derive(Clone, Copy)]
+pub(crate) struct Uses<'a> {
+    pub cells: &'a Cells<'a>,
+    pub tracks: &'a [Track],
+    pub work: &'a [Work],
+    pub touches: &'a [Touch],
+}
+
+struct Sweep<'a, 'b, 'r, 'c> {
+    uses: Uses<'a>,
+    /// Whether to make just the edges that contents demand: none between layouts, and no shortcut for crowds.
+    exact: bool,
+    unions: List<'b, Union>,
+    followers: List<'b, Followers>,
+    stack: List<'b, Set>,
+    edges: &'r mut Rows<'c, Edge>,
+}
+
+/// Fills `edges`, sorted by `to`, for passes that run in `order`. Gives each rank's first edge, and then the end.
+pub(crate) fn find_hazards<'b>(
+    uses: Uses,
+    order: &[PassId],
+    edges: &mut Rows<Edge>,
+    scratch: &'b Bump,
+) -> Result<&'b [u32], Growing> {
+    let (mut sweep, phases, mut runs) = Sweep::new(uses, false, edges, scratch);
+    let firsts = filled(scratch, order.len() + 1, 0);
+    let mut last_side_effect = NONE;
+    for (rank, pass) in (0..).zip(order) {
+        let work = &uses.work[pass.index()];
+        for (id, touch) in work.uses.rows().zip(&uses.touches[work.uses.rows()]) {
+            sweep.touch(phases, &mut runs, rank, id, touch)?;
+        }
+        if work.side_effect {
+            sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank)), rank)?;
+        }
+        firsts[rank as usize + 1] = sweep.edges.count();
+    }
+    Ok(firsts)
+}
+
+/// Fills `edges` between passes, whose ids are their ranks, with each pinned read right after the pass that it names.
+pub(crate) fn find_pinned_hazards(
+    uses: Uses,
+    is_live: impl Fn(PassId) -> bool,
+    pins: &[(PassId, UseId)],
+    edges: &mut Rows<Edge>,
+    scratch: &Bump,
+) -> Result<(), Growing> {
+    let (mut sweep, phases, mut runs) = Sweep::new(uses, true, edges, scratch);
+    let (mut pins, mut last_side_effect) = (pins.iter().peekable(), NONE);
+    for (pass, work) in (0..).map(PassId).zip(uses.work) {
+        let own = work.uses.rows().filter(|&id| !uses.touches[id].does.contains(Does::PINNED));
+        let pinned = std::iter::from_fn(|| pins.next_if(|(writer, _)| *writer == pass).map(|(_, id)| id.index()));
+        for (id, touch) in own.chain(pinned).map(|id| (id, uses.touches[id])).filter(|(_, touch)| is_live(touch.pass)) {
+            // A pass's other uses may have made this read exclusive, which says nothing about contents.
+            let class = match touch.class {
+                _ if touch.does.contains(Does::PINNED) => Class::Read,
+                Class::Exclusive if !touch.does.contains(Does::WRITE) => Class::Read,
+                class => class,
+            };
+            sweep.touch(phases, &mut runs, touch.pass.0, id, &Touch { class, layout: Layout::General, ..touch })?;
+        }
+        if work.side_effect {
+            sweep.follow(Set(std::mem::replace(&mut last_side_effect, pass.0)), pass.0)?;
+        }
+    }
+    Ok(())
+}
+
+impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
+    fn new(
+        uses: Uses<'a>,
+        exact: bool,
+        edges: &'r mut Rows<'c, Edge>,
+        scratch: &'b Bump,
+    ) -> (Self, &'b mut [Phase], Runs<'b, Phase>) {
+        edges.clear();
+        let unions = List::with_capacity_in(uses.touches.len(), scratch);
+        let sweep = Self { uses, exact, unions, followers: List::new_in(scratch), stack: List::new_in(scratch), edges };
+        let runs = Runs::new(uses.tracks, uses.cells, |_| Phase::default(), scratch);
+        (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
+    }
+
+    #[inline(always)]
+    fn touch(
+        &mut self,
+        phases: &mut [Phase],
+        runs: &mut Runs<Phase>,
+        rank: u32,
+        id: usize,
+        touch: &Touch,
+    ) -> Result<(), Growing> {
+        match self.uses.tracks[touch.track as usize].grid {
+            NONE => self.enter(&mut phases[touch.track as usize], rank, touch),
+            grid => self.touch_cells(runs, grid, rank, id, touch),
+        }
+    }
+
+    #[inline(never)]
+    fn touch_cells(
+        &mut self,
+        runs: &mut Runs<Phase>,
+        grid: u32,
+        rank: u32,
+        id: usize,
+        touch: &Touch,
+    ) -> Result<(), Growing> {
+        for cells in self.uses.cells.of(grid, id, touch) {
+            let span = runs.isolate(touch.track, cells);
+            let (mut start, mut count) = (span.start, 0);
+            while start < span.end {
+                let (end, phase) = runs.at(start);
+                self.enter(phase, rank, touch)?;
+                (start, count) = (end, count + 1);
+            }
+            let blur = count > MANY_RUNS && !self.exact;
+            runs.join(span, |phase, next| {
+                if blur && touch.class != Class::Exclusive {
+                    phase.before = self.union(phase.before, next.before);
+                    phase.members = self.union(phase.members, next.members);
+                }
+                blur || touch.class == Class::Exclusive || phase == next
+            });
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn enter(&mut self, phase: &mut Phase, rank: u32, touch: &Touch) -> Result<(), Growing> {
+        if (touch.class == Class::Exclusive) | (touch.class != phase.class) | (touch.layout != phase.layout) {
+            *phase = Phase { class: touch.class, layout: touch.layout, before: phase.members, members: Set(rank) };
+        } else {
+            phase.members = self.union(phase.members, Set(rank));
+        }
+        self.follow(phase.before, rank)
+    }
+
+    #[inline]
+    fn union(&mut self, a: Set, b: Set) -> Set {
+        if a == b || b == Set::EMPTY {
+            return a;
+        }
+        if a == Set::EMPTY {
+            return b;
+        }
+        let size = |set: Set| self.unions.get((set.0 ^ Set::UNION) as usize).map_or(1, |union| union.size);
+        self.unions.push(Union { parts: [a, b], size: (size(a) + size(b)).min(CROWD) });
+        Set((self.unions.len() as u32 - 1) | Set::UNION)
+    }
+
+    /// Orders `rank` after each of `set`.
+    #[inline(always)]
+    fn follow(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
+        if set.0 < Set::UNION {
+            self.edge(set.0, rank)
+        } else if set == Set::EMPTY {
+            Ok(())
+        } else {
+            self.follow_union(set, rank)
+        }
+    }
+
+    #[inline(always)]
+    fn edge(&mut self, from: u32, to: u32) -> Result<(), Growing> {
+        if from != to {
+            self.edges.push(Edge { from, to })?;
+        }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn follow_union(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
+        self.followers.resize(self.unions.len(), Followers { first: NONE, last: NONE, count: 0 });
+        self.stack.push(set);
+        while let Some(set) = self.stack.pop() {
+            let row = (set.0 ^ Set::UNION) as usize;
+            let Some(followers) = self.followers.get_mut(row) else {
+                self.edge(set.0, rank)?;
+                continue;
+            };
+            if std::mem::replace(&mut followers.last, rank) == rank {
+                continue;
+            }
+            followers.first = followers.first.min(rank);
+            followers.count += 1;
+            if followers.count > CROWD && self.unions[row].size == CROWD && !self.exact {
+                self.stack.push(Set(followers.first));
+            } else {
+                self.stack.extend(self.unions[row].parts);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,168 @@
+//! Instances: makes a physical resource of each track in use, with its usage, flags and sharing. O(tracks).
+
+use super::lifetimes::Lifetimes;
+use super::lower::{Shape, Special};
+use super::tables::{Does, List, Touch, Track, filled, nobody};
+use crate::declare::rows::NONE;
+use crate::{
+    Access, AccessSet, Binding, CreateFlags, Declared, Device, Instance, InstanceId, LoadOp, Memory, Ownership,
+    Physical, Plan, Sharing, Slot, State, StoreOp, WaveId,
+};
+use ahash::AHashMap;
+use bumpalo::Bump;
+
+/// Rows of the plan's physicals, by shape, usage, flags, sharing and whether it is memoryless.
+pub(crate) type PhysicalIndex = AHashMap<u128, u32>;
+
+pub(crate) struct Instances<'b> {
+    /// Each track's instance, or [`NONE`].
+    pub of_track: &'b [u32],
+    /// Each instance's track.
+    pub tracks: &'b [u32],
+}
+
+/// The tables that instances are made from.
+pub(crate) struct Sources<'a> {
+    pub declared: &'a Declared<'a>,
+    pub shapes: &'a [Shape],
+    pub tracks: &'a [Track],
+    pub touches: &'a [Touch],
+    pub special: &'a Special<'a>,
+    pub lifetimes: &'a Lifetimes<'a>,
+}
+
+pub(crate) fn make_instances<'b>(
+    from: &Sources,
+    index: &mut PhysicalIndex,
+    plan: &mut Plan,
+    scratch: &'b Bump,
+) -> Instances<'b> {
+    let Sources { declared, tracks, lifetimes, .. } = *from;
+    let flags = view_flags(from, scratch);
+    let on_tile = if plan.device.memoryless { on_tile(from, plan, scratch) } else { &[] };
+    let several_families = family_count(&plan.device, 0b111) > 1;
+    let (of_track, mut track_of) = (filled(scratch, tracks.len(), NONE), List::with_capacity_in(tracks.len(), scratch));
+    index.clear();
+    plan.instances.reserve(tracks.len());
+    let nobody = nobody(declared.resources().len()) as usize;
+    for (row, track) in tracks.iter().enumerate().filter(|&(row, _)| row != nobody) {
+        let life = lifetimes.lives[row];
+        let (mut usage, mut sharing, mut memory) = (lifetimes.accesses[row], Sharing::OneFamily, Memory::Memoryless);
+        let mut flags = flags.get(row).copied().unwrap_or_default();
+        let memoryless = on_tile.get(row) == Some(&true);
+        if !track.is_transient() {
+            let Some(outside) = outside(from, row) else { continue };
+            (usage, memory) = (outside.0, Memory::Outside);
+            sharing = if several_families { outside.1 } else { sharing };
+        } else if life.is_never() {
+            continue;
+        } else if !lifetimes.spreads.is_empty() {
+            sharing = transient_sharing(from, &plan.device, row);
+        }
+        let shape = &from.shapes[track.shape as usize];
+        if usage.contains(Access::Color) | usage.contains(Access::Resolve)
+            && shape.desc.image().is_some_and(|image| image.volume)
+        {
+            flags |= CreateFlags::ARRAY_2D_COMPATIBLE;
+        }
+        let key = u128::from(track.shape) << 64
+            | u128::from(
+                u64::from(usage.bits()) << 32
+                    | u64::from(flags.bits()) << 16
+                    | (sharing as u64) << 1
+                    | u64::from(memoryless),
+            );
+        let physical = *index.entry(key).or_insert_with(|| {
+            plan.physicals.push(Physical { desc: shape.desc, usage, flags, sharing, memoryless });
+            plan.physicals.len() as u32 - 1
+        });
+        let (first, last) = (WaveId(life.first.min(life.last)), WaveId(life.last));
+        of_track[row] = plan.instances.len() as u32;
+        track_of.push(row as u32);
+        // Colouring places every transient that is not memoryless.
+        plan.instances.push(Instance { resource: track.resource, role: track.role, physical, memory, first, last });
+    }
+    Instances { of_track, tracks: track_of.into_bump_slice() }
+}
+
+/// Resolves each use and attachment to its instance.
+pub(crate) fn bind(touches: &[Touch], instances: &Instances, plan: &mut Plan) {
+    plan.bindings.extend(touches.iter().map(|touch| Binding {
+        instance: InstanceId(instances.of_track[touch.track as usize]),
+        layout: touch.layout,
+        slot: touch.slot,
+        clears: touch.does.contains(Does::CLEAR_LATE),
+    }));
+    plan.attachments
+        .iter_mut()
+        .for_each(|attachment| attachment.instance.0 = instances.of_track[attachment.instance.index()]);
+}
+
+fn family_count(device: &Device, queues: u8) -> usize {
+    let family = |queue: usize| device.families[queue].filter(|_| queues >> queue & 1 != 0);
+    (0..3).filter(|&queue| family(queue).is_some() && !(0..queue).any(|other| family(other) == family(queue))).count()
+}
+
+fn transient_sharing(from: &Sources, device: &Device, row: usize) -> Sharing {
+    let queues = from.lifetimes.queues(row);
+    if queues.is_power_of_two() || family_count(device, queues) == 1 {
+        Sharing::OneFamily
+    } else if from.shapes[from.tracks[row].shape as usize].layout_kind == 0 {
+        Sharing::SharedBuffer
+    } else if family_count(device, from.lifetimes.spreads[row].readers) > 1 {
+        Sharing::SeveralReaders
+    } else {
+        Sharing::HandedOver
+    }
+}
+
+/// The usage and sharing of a track that outlives the frame, if it needs an instance. Neither depends on the plan.
+fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
+    let (track, lives) = (&from.tracks[row], &from.lifetimes.lives);
+    let decl = from.declared.resource(track.resource);
+    let mut needed = !lives[row].is_never() || lives.get(track.twin as usize).is_some_and(|life| !life.is_never());
+    let (mut usage, mut sharing) = (from.special.accesses[track.resource.index()], Sharing::Lasting);
+    if let Ownership::Import(import) = decl.ownership {
+        needed |= import.to.is_some_and(|to| to != import.from)
+            || import.from != State::Undefined && import.from_queue != import.to_queue;
+        for state in [Some(import.from), import.to] {
+            usage = if let Some(State::Used(access)) = state { usage.with(access) } else { usage };
+        }
+        sharing = if import.concurrent { sharing } else { Sharing::ImportedExclusive };
+    }
+    usage = if decl.usage == AccessSet::EMPTY { usage } else { decl.usage };
+    needed.then_some((if usage.contains(Access::Input) { usage.with(Access::Sampled) } else { usage }, sharing))
+}
+
+/// The create flags that views ask of each track. Empty if none asks.
+fn view_flags<'b>(from: &Sources, scratch: &'b Bump) -> &'b [CreateFlags] {
+    let flags =
+        filled(scratch, if from.special.viewed.is_empty() { 0 } else { from.tracks.len() }, CreateFlags::empty());
+    for &id in &from.special.viewed {
+        let touch = &from.touches[id.index()];
+        let used = from.declared.use_in(touch.pass, id);
+        let own = from.declared.resource(used.resource).desc.image().map(|image| image.format);
+        let mut asked = CreateFlags::empty();
+        asked.set(CreateFlags::CUBE_COMPATIBLE, used.selection.cube);
+        asked.set(
+            CreateFlags::MUTABLE_FORMAT | CreateFlags::EXTENDED_USAGE,
+            used.selection.format.is_some_and(|format| Some(format) != own),
+        );
+        let main = &from.tracks[used.resource.index()];
+        let rows = if main.is_transient() { [touch.track, NONE] } else { [used.resource.0, main.twin] };
+        rows.into_iter().filter(|&row| row != NONE).for_each(|row| flags[row as usize] |= asked);
+    }
+    flags
+}
+
+/// Whether each track is used only as an attachment that is never loaded or stored.
+fn on_tile<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [bool] {
+    let on_tile = scratch.alloc_slice_fill_iter(from.tracks.iter().map(|track| track.is_transient()));
+    for touch in from.touches {
+        on_tile[touch.track as usize] &= touch.slot.is_some_and(|slot| slot != Slot::ShadingRate);
+    }
+    for attachment in &plan.attachments {
+        on_tile[attachment.instance.index()] &= attachment.load != LoadOp::Load && attachment.store != StoreOp::Store;
+    }
+    on_tile
+}

@@ -1,0 +1,342 @@
+//! Merging: joins raster passes that continue on the same attachments into groups, each one render pass.
+//!
+//! Passes are taken in order, and each tries the groups that it depends on. O(uses + edges), since the search for a
+//! cycle is bounded.
+
+use super::hazards::{Edge, Uses};
+use super::lower::{Target, rules, target_of};
+use super::tables::{Class, Does, List, Touch, filled};
+use crate::declare::rows::NONE;
+use crate::{Access, Declared, Device, Layout, Options, PassId, Unmerged, Use};
+use ahash::AHashMap;
+use bumpalo::Bump;
+
+/// The groups that one pass tries to join.
+const MOST_CANDIDATES: usize = 4;
+/// The edges followed in search of a cycle, before one is assumed.
+const MOST_STEPS: usize = 1024;
+
+/// How a group uses a track.
+#[derive(Clone, Copy)]
+pub(crate) struct Shared {
+    class: Class,
+    layout: Layout,
+    /// Whether some use is not through an attachment.
+    plain: bool,
+}
+
+/// By group and track.
+pub(crate) type SharedIndex = AHashMap<u64, Shared>;
+
+struct Held {
+    track: u32,
+    used: Use,
+}
+
+struct Group<'b> {
+    target: Target,
+    view_mask: u32,
+    attachments: List<'b, Held>,
+    resolves: bool,
+    last: u32,
+}
+
+pub(crate) struct Merged<'b> {
+    /// For each rank, the rank of its group's first pass. Empty if nothing merged.
+    pub leaders: &'b [u32],
+    /// Why a pass that continues on an attachment is first in its group. Other raster passes share nothing.
+    pub refusals: List<'b, (PassId, Unmerged)>,
+}
+
+struct Merger<'a, 'b> {
+    declared: &'a Declared<'a>,
+    device: &'a Device,
+    uses: Uses<'a>,
+    order: &'a [PassId],
+    edges: &'a [Edge],
+    shared: &'a mut SharedIndex,
+    leaders: &'b mut [u32],
+    /// For a leader whose group has been summed up, its row of `groups`.
+    group_of: &'b mut [u32],
+    groups: List<'b, Group<'b>>,
+    successors: Successors<'b>,
+    scratch: &'b Bump,
+}
+
+#[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
+pub(crate) fn merge<'b>(
+    declared: &Declared,
+    device: &Device,
+    options: &Options,
+    uses: Uses,
+    order: &[PassId],
+    (edges, firsts): (&[Edge], &[u32]),
+    shared: &mut SharedIndex,
+    scratch: &'b Bump,
+) -> Merged<'b> {
+    let mut merged = Merged { leaders: &[], refusals: List::new_in(scratch) };
+    let continuing = continuing_passes(uses, order, scratch);
+    if continuing.is_empty() || !options.merge || options.full_barriers {
+        merged.refusals.extend(continuing.iter().map(|&rank| (order[rank as usize], Unmerged::SwitchedOff)));
+        return merged;
+    }
+    shared.clear();
+    let mut merger = Merger {
+        declared,
+        device,
+        uses,
+        order,
+        edges,
+        shared,
+        leaders: scratch.alloc_slice_fill_iter(0..order.len() as u32),
+        group_of: filled(scratch, order.len(), NONE),
+        groups: List::new_in(scratch),
+        successors: Successors::new(order.len(), scratch),
+        scratch,
+    };
+    let (mut before, mut any) = (List::new_in(scratch), false);
+    for rank in continuing {
+        let own = firsts[rank as usize] as usize..firsts[rank as usize + 1] as usize;
+        before.clear();
+        before.extend(edges[own.clone()].iter().map(|edge| merger.leaders[edge.from as usize]));
+        before.sort_unstable();
+        before.dedup();
+        let mut refusal = Some(Unmerged::NothingShared);
+        let rasters = before.iter().rev().filter(|&&leader| uses.work[order[leader as usize].index()].raster);
+        for &leader in rasters.take(MOST_CANDIDATES) {
+            let group = merger.group(leader);
+            let verdict = merger.fits(leader, group, order[rank as usize]).and_then(|()| {
+                let apart = match options.keep_order {
+                    true => merger.groups[group].last + 1 != rank,
+                    false => before.len() > 1 && merger.reaches_other(leader, &before, own.start),
+                };
+                if apart { Err(Unmerged::WorkBetween) } else { Ok(()) }
+            });
+            match verdict {
+                Ok(()) => {
+                    merger.add(leader, group, rank);
+                    (refusal, any) = (None, true);
+                    break;
+                }
+                Err(reason) if refusal == Some(Unmerged::NothingShared) => refusal = Some(reason),
+                Err(_) => {}
+            }
+        }
+        merged.refusals.extend(refusal.map(|reason| (order[rank as usize], reason)));
+    }
+    if any {
+        merged.leaders = merger.leaders;
+    }
+    merged
+}
+
+/// The ranks of the passes that draw to, test or take as input an image that an earlier pass had attached.
+fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> List<'b, u32> {
+    let (mut ranks, attached) = (List::new_in(scratch), filled(scratch, uses.tracks.len(), false));
+    for (rank, work) in (0..).zip(order.iter().map(|pass| &uses.work[pass.index()])).filter(|(_, work)| work.raster) {
+        let mut continues = false;
+        for touch in &uses.touches[work.uses.rows()] {
+            continues |= attached[touch.track as usize] & rules::DRAWN.contains(touch.access);
+            attached[touch.track as usize] |= touch.does.contains(Does::ATTACH);
+        }
+        if continues {
+            ranks.push(rank);
+        }
+    }
+    ranks
+}
+
+fn key(leader: u32, track: u32) -> u64 {
+    u64::from(leader) << 32 | u64::from(track)
+}
+
+fn same_view(a: &Use, b: &Use) -> bool {
+    a.range == b.range && a.selection.format == b.selection.format
+}
+
+/// Whether `input` reads what `attachment` draws to.
+pub(crate) fn reads_own_pixel(input: &Use, attachment: &Use) -> bool {
+    let (Some(read), Some(drawn)) = (input.range.image(), attachment.range.image()) else { return false };
+    drawn.aspects.contains(read.aspects)
+        && (read.mips, read.layers, input.selection.format) == (drawn.mips, drawn.layers, attachment.selection.format)
+}
+
+impl<'a> Merger<'a, '_> {
+    fn uses_of(&self, pass: PassId) -> impl Iterator<Item = (usize, &'a Touch)> + use<'a> {
+        let rows = self.uses.work[pass.index()].uses.rows();
+        rows.clone().zip(&self.uses.touches[rows])
+    }
+
+    fn used(&self, id: usize, touch: &Touch) -> Use {
+        self.declared.use_in(touch.pass, crate::UseId(id as u32))
+    }
+
+    fn target(&self, pass: PassId) -> Target {
+        let drawn = self.uses_of(pass).find(|(_, touch)| rules::DRAWN.contains(touch.access));
+        drawn.map_or([0; 4], |(id, touch)| target_of(self.declared, &self.used(id, touch)))
+    }
+
+    fn group(&mut self, leader: u32) -> usize {
+        if self.group_of[leader as usize] == NONE {
+            let pass = self.order[leader as usize];
+            self.group_of[leader as usize] = self.groups.len() as u32;
+            self.groups.push(Group {
+                target: self.target(pass),
+                view_mask: self.declared.pass(pass).view_mask,
+                attachments: List::with_capacity_in(4, self.scratch),
+                resolves: false,
+                last: leader,
+            });
+            self.add(leader, self.groups.len() - 1, leader);
+        }
+        self.group_of[leader as usize] as usize
+    }
+
+    fn add(&mut self, leader: u32, group: usize, rank: u32) {
+        self.leaders[rank as usize] = leader;
+        self.groups[group].last = rank;
+        for (id, touch) in self.uses_of(self.order[rank as usize]) {
+            let attaches = touch.does.contains(Does::ATTACH);
+            if attaches || touch.access == Access::ShadingRate {
+                let used = self.used(id, touch);
+                let held = &mut self.groups[group].attachments;
+                if !held.iter().any(|held| held.track == touch.track && same_view(&held.used, &used)) {
+                    held.push(Held { track: touch.track, used });
+                }
+            }
+            self.groups[group].resolves |= touch.access == Access::Resolve;
+            let this = Shared { class: touch.class, layout: touch.layout, plain: !attaches };
+            let shared = self.shared.entry(key(leader, touch.track)).or_insert(this);
+            let local_input = touch.access == Access::Input && shared.class == Class::Exclusive && rank != leader;
+            shared.plain |= !attaches && !local_input;
+            if (shared.class, shared.layout) != (touch.class, touch.layout) {
+                shared.class = Class::Exclusive;
+            }
+        }
+    }
+
+    /// Whether `pass` can follow the group inside its render pass.
+    fn fits(&self, leader: u32, group: usize, pass: PassId) -> Result<(), Unmerged> {
+        let group = &self.groups[group];
+        let is_held = |touch: &Touch| group.attachments.iter().any(|held| held.track == touch.track);
+        if !self.uses_of(pass).any(|(_, touch)| rules::DRAWN.contains(touch.access) && is_held(touch)) {
+            return Err(Unmerged::NothingShared);
+        }
+        let rate = self.uses_of(pass).find(|(_, touch)| touch.access == Access::ShadingRate);
+        let same_rate = match (rate, group.attachments.iter().find(|held| held.used.access == Access::ShadingRate)) {
+            (Some((id, touch)), Some(held)) => {
+                held.track == touch.track && same_view(&held.used, &self.used(id, touch))
+            }
+            (rate, held) => rate.is_none() && held.is_none(),
+        };
+        if !same_rate || group.target != self.target(pass) || group.view_mask != self.declared.pass(pass).view_mask {
+            return Err(Unmerged::DifferentTarget);
+        }
+        if group.resolves {
+            return Err(Unmerged::Resolved);
+        }
+        self.uses_of(pass).try_for_each(|(id, touch)| self.needs_no_barrier(leader, group, id, touch))?;
+        self.has_slots(group, pass)
+    }
+
+    fn needs_no_barrier(&self, leader: u32, group: &Group, id: usize, touch: &Touch) -> Result<(), Unmerged> {
+        let Some(shared) = self.shared.get(&key(leader, touch.track)) else { return Ok(()) };
+        if touch.class != Class::Exclusive && (touch.class, touch.layout) == (shared.class, shared.layout) {
+            return Ok(());
+        }
+        let used = self.used(id, touch);
+        let mut held = group.attachments.iter().filter(|held| held.track == touch.track);
+        let own_layout = rules::rule(touch.access, used.load).layouts.contains(&touch.layout);
+        let in_attachment = !shared.plain
+            && own_layout
+            && match touch.access {
+                Access::Input => {
+                    shared.class == Class::Exclusive
+                        && touch.class == Class::Read
+                        && held.any(|held| reads_own_pixel(&used, &held.used))
+                }
+                _ => touch.does.contains(Does::ATTACH) && held.any(|held| same_view(&used, &held.used)),
+            };
+        match in_attachment {
+            false => Err(Unmerged::Barrier(used.resource)),
+            true if touch.access == Access::Input && !self.device.local_read => Err(Unmerged::NoLocalRead),
+            true => Ok(()),
+        }
+    }
+
+    fn has_slots(&self, group: &Group, pass: PassId) -> Result<(), Unmerged> {
+        let colors = || group.attachments.iter().filter(|held| held.used.access == Access::Color);
+        let depths =
+            || group.attachments.iter().filter(|held| matches!(held.used.access, Access::Depth | Access::DepthRead));
+        let (mut location, mut slots) = (0, colors().count());
+        for (id, touch) in self.uses_of(pass).filter(|(_, touch)| touch.does.contains(Does::ATTACH)) {
+            let used = self.used(id, touch);
+            let is_it = |held: &Held| held.track == touch.track && same_view(&held.used, &used);
+            let fits = if touch.access == Access::Color {
+                let slot = colors().position(is_it).unwrap_or_else(|| {
+                    slots += 1;
+                    slots - 1
+                });
+                location += 1;
+                slots <= self.device.max_color_attachments as usize && (self.device.local_read || slot + 1 == location)
+            } else {
+                depths().next().is_none() || depths().any(is_it)
+            };
+            if !fits {
+                return Err(Unmerged::NoSlot);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the group may lead to another of the groups in `before`, over the first `edges` edges.
+    fn reaches_other(&mut self, leader: u32, before: &[u32], edges: usize) -> bool {
+        self.successors.catch_up(&self.edges[..edges], self.leaders);
+        self.successors.reaches(leader, |group| before.binary_search(&group).is_ok())
+    }
+}
+
+/// The edges between groups so far, as a linked list for each.
+struct Successors<'b> {
+    heads: &'b mut [u32],
+    /// A group, and the next link.
+    links: List<'b, (u32, u32)>,
+    edges_seen: usize,
+    seen_in: &'b mut [u32],
+    search: u32,
+    stack: List<'b, u32>,
+}
+
+impl<'b> Successors<'b> {
+    fn new(ranks: usize, scratch: &'b Bump) -> Self {
+        let (heads, seen_in) = (filled(scratch, ranks, NONE), filled(scratch, ranks, 0));
+        Self { heads, links: List::new_in(scratch), edges_seen: 0, seen_in, search: 0, stack: List::new_in(scratch) }
+    }
+
+    fn catch_up(&mut self, edges: &[Edge], leaders: &[u32]) {
+        for edge in &edges[std::mem::replace(&mut self.edges_seen, edges.len())..] {
+            let (head, to) = (&mut self.heads[leaders[edge.from as usize] as usize], leaders[edge.to as usize]);
+            if leaders[edge.from as usize] != to && self.links.get(*head as usize).is_none_or(|link| link.0 != to) {
+                self.links.push((to, std::mem::replace(head, self.links.len() as u32)));
+            }
+        }
+    }
+
+    fn reaches(&mut self, from: u32, is_goal: impl Fn(u32) -> bool) -> bool {
+        self.search += 1;
+        self.stack.clear();
+        self.stack.push(self.heads[from as usize]);
+        for _ in 0..MOST_STEPS {
+            let Some(link) = self.stack.pop() else { return false };
+            let Some(&(group, next)) = self.links.get(link as usize) else { continue };
+            if is_goal(group) {
+                return true;
+            }
+            self.stack.push(next);
+            if std::mem::replace(&mut self.seen_in[group as usize], self.search) != self.search {
+                self.stack.push(self.heads[group as usize]);
+            }
+        }
+        true
+    }
+}

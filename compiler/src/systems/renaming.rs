@@ -1,0 +1,68 @@
+//! Renaming: gives each version of a transient that starts afresh a track of its own. O(uses).
+//!
+//! Such a version then waits for no reader of the one before. Those that gain nothing by it are joined again once
+//! lifetimes are known.
+
+use super::cells::Cells;
+use super::tables::{Does, Stop, Touch, Track, Work, filled};
+use crate::store::Rows;
+use crate::{PassId, Role, UseId};
+use bumpalo::Bump;
+
+/// Each track has a state for every cell, so a finely cut resource is renamed only if it must be.
+const MOST_CELLS: u32 = 256;
+
+/// `role` says which to rename: every [`Role::FreeVersion`] that cannot spoil a merge, or each [`Role::PinnedVersion`]
+/// that overwrites contents which a pinned read has yet to see.
+#[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
+pub(crate) fn rename(
+    role: Role,
+    merging: bool,
+    cells: &Cells,
+    work: &[Work],
+    pins: &[(PassId, UseId)],
+    touches: &mut [Touch],
+    tracks: &mut Rows<Track>,
+    scratch: &Bump,
+) -> Result<(), Stop> {
+    #[derive(Clone, Copy)]
+    struct Latest {
+        track: u32,
+        /// What its last use did. Empty before the first.
+        did: Does,
+        /// The last pass with a pinned read of it.
+        pinned_until: PassId,
+    }
+    let first = Latest { track: 0, did: Does::empty(), pinned_until: PassId(0) };
+    let latest = scratch.alloc_slice_fill_with(tracks.len(), |track| Latest { track: track as u32, ..first });
+    let used_by = filled(scratch, tracks.len(), 0u32);
+    let mut pins = pins.iter().peekable();
+    for (pass, work) in (0..).map(PassId).zip(work) {
+        let uses = &mut touches[work.uses.rows()];
+        let unpinned = |touch: &&mut Touch| !touch.does.contains(Does::PINNED);
+        uses.iter_mut().filter(unpinned).for_each(|touch| used_by[touch.track as usize] += 1);
+        for touch in uses.iter_mut().filter(unpinned) {
+            let (track, latest) = (tracks[touch.track as usize], &mut latest[touch.track as usize]);
+            let alone = std::mem::take(&mut used_by[touch.track as usize]) == 1;
+            let afresh = touch.does & (Does::DISCARD | Does::PART) == Does::DISCARD && !latest.did.is_empty();
+            let wanted = match role {
+                Role::PinnedVersion => latest.pinned_until > pass,
+                _ => {
+                    !(merging && (touch.does & latest.did).contains(Does::ATTACH)) && cells.count(&track) <= MOST_CELLS
+                }
+            };
+            if afresh && alone && wanted && track.is_transient() {
+                *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
+            }
+            latest.did = touch.does;
+            touch.track = latest.track;
+        }
+        while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == pass) {
+            let touch = &mut touches[id.index()];
+            let latest = &mut latest[touch.track as usize];
+            latest.pinned_until = latest.pinned_until.max(touch.pass);
+            touch.track = latest.track;
+        }
+    }
+    Ok(cells.check_limit(tracks)?)
+}

@@ -1,0 +1,104 @@
+//! A choice of level and queue for each node, laid out as waves with their waits. O(nodes + edges).
+
+use super::dag::Dag;
+use super::profile::depth;
+use crate::systems::clocks::{Clock, settle_waits};
+use crate::systems::tables::{Buckets, List, filled};
+use crate::systems::timeline::{Barriers, Model};
+use crate::{Device, Queue, Span, Wave, WaveId};
+use bumpalo::Bump;
+
+/// The nodes of one level and one queue form a wave. Every edge leads to a higher level.
+#[derive(Clone, Copy)]
+pub(crate) struct Choice<'a> {
+    pub levels: &'a [u32],
+    /// Empty if all nodes are on graphics.
+    pub queues: &'a [Queue],
+    /// Whether each wave waits for all lower levels, so that no queue runs ahead and holds more memory.
+    pub lockstep: bool,
+}
+
+impl<'a> Choice<'a> {
+    pub fn one_queue(levels: &'a [u32]) -> Self {
+        Self { levels, queues: &[], lockstep: false }
+    }
+
+    #[inline]
+    pub fn queue(&self, node: usize) -> Queue {
+        self.queues.get(node).copied().unwrap_or_default()
+    }
+}
+
+pub(crate) struct Draft<'b> {
+    /// Their `steps` span `nodes`.
+    pub waves: &'b mut [Wave],
+    pub nodes: &'b [u32],
+    /// Empty if all waves are on graphics.
+    pub clocks: &'b [Clock],
+}
+
+impl<'b> Draft<'b> {
+    pub fn new(dag: &Dag, choice: Choice, keep_order: bool, scratch: &'b Bump) -> Self {
+        let Choice { levels, queues, lockstep } = choice;
+        let several = queues.iter().any(|&queue| queue != Queue::Graphics);
+        let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
+        let mut waves = List::with_capacity_in(if several { levels.len() } else { nodes.keys() }, scratch);
+        let mut later = List::new_in(scratch);
+        let mut last_waves = [None; 3];
+        for level in 0..nodes.keys() {
+            let (mut start, level) = (nodes.span(level).start as usize, nodes.of_mut(level));
+            if several {
+                level.sort_unstable_by_key(|&node| (queues[node as usize], node));
+            }
+            let lower = last_waves;
+            for wave in level.chunk_by_mut(|&a, &b| !several || queues[a as usize] == queues[b as usize]) {
+                if !keep_order && wave.len() > 1 {
+                    render_passes_last(dag, wave, &mut later);
+                }
+                let queue = choice.queue(wave[0] as usize);
+                let mut waits = if lockstep { lower } else { [None; 3] };
+                waits[queue.index()] = None;
+                last_waves[queue.index()] = Some(WaveId(waves.len() as u32));
+                waves.push(Wave { queue, waits, steps: Span::new(start, start + wave.len()), ..Wave::default() });
+                start += wave.len();
+            }
+        }
+        let mut draft = Self { waves: waves.into_bump_slice_mut(), nodes: nodes.items, clocks: &[] };
+        if several {
+            draft.add_waits(dag, queues, scratch);
+        }
+        draft
+    }
+
+    fn add_waits(&mut self, dag: &Dag, queues: &[Queue], scratch: &'b Bump) {
+        let wave_of = filled(scratch, queues.len(), WaveId(0));
+        for (id, wave) in (0..).zip(&*self.waves) {
+            self.nodes[wave.steps.rows()].iter().for_each(|&node| wave_of[node as usize] = WaveId(id));
+        }
+        for edge in dag.edges.iter().filter(|edge| queues[edge.from as usize] != queues[edge.to as usize]) {
+            let wait = &mut self.waves[wave_of[edge.to as usize].index()].waits[queues[edge.from as usize].index()];
+            *wait = (*wait).max(Some(wave_of[edge.from as usize]));
+        }
+        self.clocks = settle_waits(self.waves, scratch);
+    }
+
+    /// Sets the waves' times, and gives the frame's, with one barrier for each wave.
+    pub fn predict(&mut self, dag: &Dag, device: &Device, scratch: &Bump) -> f32 {
+        let burden = |row: usize| dag.nodes[self.nodes[row] as usize].burden;
+        Model { device, barriers: Barriers::Assumed, burden }.run(self.waves, |_, _, _| {}, scratch)
+    }
+}
+
+/// Dispatches overlap only if no render pass stands between them.
+#[inline]
+fn render_passes_last(dag: &Dag, wave: &mut [u32], later: &mut List<u32>) {
+    later.resize(later.len().max(wave.len()), 0);
+    let (mut kept, mut moved) = (0, 0);
+    for at in 0..wave.len() {
+        let node = wave[at];
+        let alone = dag.nodes[node as usize].burden.alone;
+        (wave[kept], later[moved]) = (node, node);
+        (kept, moved) = (kept + usize::from(!alone), moved + usize::from(alone));
+    }
+    wave[kept..].copy_from_slice(&later[..moved]);
+}

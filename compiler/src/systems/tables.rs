@@ -1,0 +1,235 @@
+//! The components that the systems derive, and what they all share.
+
+use crate::declare::rows::NONE;
+use crate::store::Growing;
+use crate::{Access, AccessSet, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
+use bitflags::bitflags;
+use bumpalo::Bump;
+use fixedbitset::FixedBitSet;
+
+/// A vector in the compile's arena.
+pub(crate) type List<'b, T> = bumpalo::collections::Vec<'b, T>;
+
+/// Why a compile ends early.
+pub(crate) enum Stop {
+    Invalid(Box<Error>),
+    Full(Growing),
+}
+
+impl From<Error> for Stop {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self::Invalid(Box::new(error))
+    }
+}
+
+impl From<Box<Error>> for Stop {
+    fn from(error: Box<Error>) -> Self {
+        Self::Invalid(error)
+    }
+}
+
+impl From<Growing> for Stop {
+    fn from(table: Growing) -> Self {
+        Self::Full(table)
+    }
+}
+
+/// `len` copies of `value` in the arena.
+#[inline]
+#[expect(clippy::mut_from_ref, reason = "an arena hands out fresh memory")]
+pub(crate) fn filled<T: Copy>(scratch: &Bump, len: usize, value: T) -> &mut [T] {
+    scratch.alloc_slice_fill_copy(len, value)
+}
+
+/// Empties `set` and makes room for `len` bits.
+pub(crate) fn reset(set: &mut FixedBitSet, len: usize) {
+    set.clear();
+    set.grow(len);
+}
+
+/// A candidate instance: a resource, the previous copy of a history, or a renamed version of a transient.
+///
+/// The first rows are the resources, in order. The next is [`nobody`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Track {
+    /// Estimated bytes if it is transient, and else 0.
+    pub bytes: u64,
+    pub resource: ResourceId,
+    /// A row of the compile's shapes.
+    pub shape: u32,
+    /// The accesses that its kind and its stated usage allow.
+    pub allowed: AccessSet,
+    /// A row of the grids if uses cut it into cells, or [`NONE`].
+    pub grid: u32,
+    /// A history's other copy, or the track that a renamed one follows, or [`NONE`].
+    pub twin: u32,
+    pub role: Role,
+}
+
+impl Track {
+    #[inline]
+    pub fn is_transient(&self) -> bool {
+        self.bytes != 0
+    }
+
+    #[inline]
+    pub fn is_cut(&self) -> bool {
+        self.grid != NONE
+    }
+}
+
+/// The track that the uses of culled passes point at, so that flat sweeps over all uses need no test.
+#[inline]
+pub(crate) fn nobody(resources: usize) -> u32 {
+    resources as u32
+}
+
+bitflags! {
+    #[derive(Clone, Copy, Default, PartialEq, Eq)]
+    pub(crate) struct Does: u16 {
+        /// Needs the contents before it.
+        const READ = 1;
+        const WRITE = 1 << 1;
+        /// Its version replaces the one before, where a plain write only lies over it.
+        const REPLACE = 1 << 2;
+        /// No aspect's earlier contents matter, so a transition may start from `Undefined`.
+        const DISCARD = 1 << 3;
+        /// Covers part of the mips, layers or bytes.
+        const PART = 1 << 4;
+        /// Covers colour, depth, lone stencil or bytes.
+        const FIRST_PLANE = 1 << 5;
+        /// Covers the stencil of an image that has depth too.
+        const SECOND_PLANE = 1 << 6;
+        const PINNED = 1 << 7;
+        /// Is drawn to or tested.
+        const ATTACH = 1 << 8;
+        /// Clears its attachment inside a render pass that began earlier.
+        const CLEAR_LATE = 1 << 9;
+    }
+}
+
+/// Which uses of the same cells may happen at once, given the same layout.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Class {
+    Read,
+    Unordered,
+    #[default]
+    Exclusive,
+}
+
+/// A use, lowered to what ordering and barriers need.
+#[derive(Clone, Copy)]
+pub(crate) struct Touch {
+    pub track: u32,
+    pub pass: PassId,
+    pub scope: Scope,
+    pub does: Does,
+    pub access: Access,
+    pub layout: Layout,
+    pub class: Class,
+    pub slot: Option<Slot>,
+}
+
+impl Default for Touch {
+    fn default() -> Self {
+        Self {
+            track: 0,
+            pass: PassId(0),
+            scope: Scope::NONE,
+            does: Does::empty(),
+            access: Access::Sampled,
+            layout: Layout::Undefined,
+            class: Class::Exclusive,
+            slot: None,
+        }
+    }
+}
+
+/// A pass, lowered to what scheduling needs.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Work {
+    pub uses: Span,
+    pub cost_us: f32,
+    pub share: f32,
+    /// The last queue that can do it.
+    pub lowest: Queue,
+    /// The queue that it is pinned to, or that stands in.
+    pub pinned: Option<Queue>,
+    /// Why it is on that queue, or else on graphics.
+    pub reason: QueueReason,
+    pub raster: bool,
+    pub side_effect: bool,
+    /// Whether it uses some track twice.
+    pub repeats: bool,
+}
+
+/// Items grouped by a small key, in one flat array.
+pub(crate) struct Buckets<'b> {
+    starts: &'b [u32],
+    pub items: &'b mut [u32],
+}
+
+impl<'b> Buckets<'b> {
+    /// A stable counting sort of `(key, item)` pairs.
+    pub fn new(keys: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone, scratch: &'b Bump) -> Self {
+        let starts = filled(scratch, keys + 2, 0u32);
+        pairs.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
+        for key in 2..starts.len() {
+            starts[key] += starts[key - 1];
+        }
+        let items = filled(scratch, starts[keys + 1] as usize, 0);
+        pairs.for_each(|(key, item)| {
+            let next = &mut starts[key as usize + 1];
+            items[*next as usize] = item;
+            *next += 1;
+        });
+        Self { starts: &starts[..=keys], items }
+    }
+
+    #[inline]
+    pub fn keys(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    #[inline]
+    pub fn span(&self, key: usize) -> Span {
+        Span { start: self.starts[key], end: self.starts[key + 1] }
+    }
+
+    #[inline]
+    pub fn of(&self, key: usize) -> &[u32] {
+        &self.items[self.span(key).rows()]
+    }
+
+    #[inline]
+    pub fn of_mut(&mut self, key: usize) -> &mut [u32] {
+        let rows = self.span(key).rows();
+        &mut self.items[rows]
+    }
+}
+
+/// A small deterministic generator (SplitMix64) for searches and shuffles.
+pub(crate) struct Dice(pub u64);
+
+impl Dice {
+    #[inline]
+    pub fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+        z ^ z >> 31
+    }
+
+    /// A number below `bound`, which is at most 2^32.
+    #[inline]
+    pub fn below(&mut self, bound: usize) -> usize {
+        (((self.next() >> 32) * bound as u64) >> 32) as usize
+    }
+
+    /// A number from 0 up to 1.
+    #[inline]
+    pub fn unit(&mut self) -> f32 {
+        (self.next() >> 40) as f32 / (1 << 24) as f32
+    }
+}
