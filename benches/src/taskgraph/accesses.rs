@@ -108,12 +108,11 @@ fn access_types(one: &Use, kind: PassKind) -> AccessTypes {
         Access::Depth => T::DEPTH_STENCIL_ATTACHMENT_WRITE,
         Access::DepthRead => T::DEPTH_STENCIL_ATTACHMENT_READ,
         Access::ShaderTable => T::RAY_TRACING_SHADER_BINDING_TABLE_READ,
-        Access::AccelInput => T::ACCELERATION_STRUCTURE_BUILD_SHADER_READ,
         Access::AccelBuild | Access::AccelScratch => {
             T::ACCELERATION_STRUCTURE_BUILD_ACCELERATION_STRUCTURE_READ
                 | T::ACCELERATION_STRUCTURE_BUILD_ACCELERATION_STRUCTURE_WRITE
         }
-        // The peer has no narrower type for a buffer fill, a depth resolve or a shading rate.
-        Access::Clear | Access::Resolve | Access::ShadingRate => T::GENERAL,
+        // The peer has no narrower type that it accepts for a buffer fill, a depth resolve, or the last two.
+        Access::Clear | Access::Resolve | Access::ShadingRate | Access::AccelInput => T::GENERAL,
     }
 }
