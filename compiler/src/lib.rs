@@ -32,6 +32,8 @@ mod options;
 mod plan;
 #[cfg(feature = "random")]
 pub mod random;
+#[cfg(feature = "report")]
+pub mod report;
 #[cfg(feature = "scene")]
 pub mod scene;
 mod store;

@@ -1,18 +1,22 @@
-//! Lays a scene file out as a person would type it, so that its lines can be cited, edited and compared.
+//! Lays JSON out as a person would type it, one row of a table on each line, so that it can be cited and compared.
 
 use super::token::Words;
 use crate::{Access, Format, Load, PassKind, Queue, ShaderStages, State};
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
-/// An object being written on one line.
-pub(super) struct Object<'w, W> {
+/// An object being written.
+pub(crate) struct Object<'w, W> {
     out: &'w mut W,
+    /// What stands before the next key, and before each one after it.
     separator: &'static str,
+    between: &'static str,
 }
 
 impl<W: Write> Object<'_, W> {
-    pub fn key(&mut self, key: &str) -> io::Result<&mut W> {
-        write!(self.out, "{}\"{key}\": ", std::mem::replace(&mut self.separator, ", "))?;
+    fn key(&mut self, key: &str) -> io::Result<&mut W> {
+        for piece in [std::mem::replace(&mut self.separator, self.between), "\"", key, "\": "] {
+            self.out.write_all(piece.as_bytes())?;
+        }
         Ok(self.out)
     }
 
@@ -35,18 +39,40 @@ impl<W: Write> Object<'_, W> {
     pub fn object(&mut self, key: &str, fields: impl FnOnce(&mut Object<'_, W>) -> io::Result<()>) -> io::Result<()> {
         braces(self.key(key)?, fields)
     }
+
+    /// A list of objects on the same line.
+    pub fn objects<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        fields: impl Fn(T, &mut Object<'_, W>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        brackets(self.key(key)?, items, |item, out| braces(out, |object| fields(item, object)))
+    }
+
+    /// A list of objects, each on a line of its own.
+    pub fn lines<T>(
+        &mut self,
+        key: &str,
+        items: impl IntoIterator<Item = T>,
+        fields: impl Fn(T, &mut Object<'_, W>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let (out, mut is_empty) = (self.key(key)?, true);
+        for item in items {
+            out.write_all(if std::mem::take(&mut is_empty) { b"[\n    " } else { b",\n    " })?;
+            braces(out, |object| fields(item, object))?;
+        }
+        out.write_all(if is_empty { b"[]" } else { b"\n  ]" })
+    }
 }
 
-pub(super) fn braces<W: Write>(
-    out: &mut W,
-    fields: impl FnOnce(&mut Object<'_, W>) -> io::Result<()>,
-) -> io::Result<()> {
+fn braces<W: Write>(out: &mut W, fields: impl FnOnce(&mut Object<'_, W>) -> io::Result<()>) -> io::Result<()> {
     out.write_all(b"{")?;
-    fields(&mut Object { out, separator: "" })?;
+    fields(&mut Object { out, separator: "", between: ", " })?;
     out.write_all(b"}")
 }
 
-pub(super) fn brackets<W: Write, T>(
+fn brackets<W: Write, T>(
     out: &mut W,
     items: impl IntoIterator<Item = T>,
     write: impl Fn(T, &mut W) -> io::Result<()>,
@@ -59,23 +85,19 @@ pub(super) fn brackets<W: Write, T>(
     out.write_all(b"]")
 }
 
-/// A key of the top level, whose list has an object on each line.
-pub(super) fn lines<W: Write, T>(
-    out: &mut W,
-    key: &str,
-    items: impl Iterator<Item = T>,
-    fields: impl Fn(T, &mut Object<'_, W>) -> io::Result<()>,
+/// A whole file: an object with a key on each line.
+pub(crate) fn document<W: Write>(
+    out: W,
+    fields: impl FnOnce(&mut Object<'_, BufWriter<W>>) -> io::Result<()>,
 ) -> io::Result<()> {
-    write!(out, ",\n  \"{key}\": [")?;
-    for (row, item) in items.enumerate() {
-        out.write_all(if row == 0 { b"\n    " } else { b",\n    " })?;
-        braces(out, |object| fields(item, object))?;
-    }
-    out.write_all(b"\n  ]")
+    let out = &mut BufWriter::new(out);
+    fields(&mut Object { out, separator: "{\n  ", between: ",\n  " })?;
+    out.write_all(b"\n}\n")?;
+    out.flush()
 }
 
-/// A value of a scene file.
-pub(super) trait Json {
+/// A value that can be written.
+pub(crate) trait Json {
     fn write(self, out: &mut impl Write) -> io::Result<()>;
 }
 
@@ -90,7 +112,7 @@ macro_rules! json {
 }
 
 json! {
-    &str, bool, u32, u64 => std::convert::identity;
+    &str, bool, u32, u64, f64 => std::convert::identity;
     Access, Format, Load, PassKind, Queue, State => Self::name;
 }
 

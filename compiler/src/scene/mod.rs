@@ -19,7 +19,7 @@
 mod copy;
 mod device;
 mod error;
-mod layout;
+pub(crate) mod layout;
 mod objects;
 mod passes;
 mod read;

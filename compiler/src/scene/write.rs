@@ -1,7 +1,7 @@
 //! Writes a graph as a scene file, one line for each resource and each pass. Defaults are left out.
 
 use super::device::write_device;
-use super::layout::{Object, braces, brackets, lines};
+use super::layout::{Object, document};
 use super::token::Words;
 use crate::{
     Access, Declared, Desc, Device, Format, Graph, Load, Ownership, PassId, Queue, ResourceId, Selection, ShaderStages,
@@ -10,7 +10,7 @@ use crate::{
 use ahash::RandomState;
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 /// Saves `graph`, and the device that it is for, as a scene file. See [`write()`].
@@ -35,16 +35,14 @@ pub fn write(graph: &Graph, device: &Device, out: impl Write) -> io::Result<()> 
         passes: unique(declared.pass_ids().map(|id| declared.pass_name(id))),
         declared: &declared,
     };
-    let out = &mut BufWriter::new(out);
-    out.write_all(b"{\n  \"version\": 1")?;
-    if *device != Device::default() {
-        out.write_all(b",\n  \"device\": ")?;
-        braces(out, |object| write_device(device, object))?;
-    }
-    lines(out, "resources", declared.resource_ids(), |id, object| writer.resource(id, object))?;
-    lines(out, "passes", declared.pass_ids(), |id, object| writer.pass(id, object))?;
-    out.write_all(b"\n}\n")?;
-    out.flush()
+    document(out, |file| {
+        file.field("version", 1u32)?;
+        if *device != Device::default() {
+            file.object("device", |object| write_device(device, object))?;
+        }
+        file.lines("resources", declared.resource_ids(), |id, object| writer.resource(id, object))?;
+        file.lines("passes", declared.pass_ids(), |id, object| writer.pass(id, object))
+    })
 }
 
 /// The names, with a suffix on each repeat that makes it unlike all others.
@@ -116,7 +114,7 @@ impl Writer<'_> {
         object.optional("cost_us", decl.cost_us)?;
         object.optional("share", decl.share)?;
         let uses = self.declared.uses(id).filter(|used| !used.implied);
-        brackets(object.key("uses")?, uses, |used, out| braces(out, |object| self.one_use(used, object)))
+        object.objects("uses", uses, |used, object| self.one_use(used, object))
     }
 
     fn one_use(&self, used: Use, object: &mut Object<'_, impl Write>) -> io::Result<()> {

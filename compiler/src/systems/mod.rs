@@ -7,6 +7,8 @@ mod colouring;
 mod hazards;
 mod instances;
 mod lifetimes;
+#[cfg(feature = "report")]
+pub(crate) mod links;
 mod liveness;
 mod lower;
 mod merging;

@@ -1,6 +1,7 @@
 //! The `framewright` command: its list of subcommands, and its exit statuses.
 
 mod flags;
+mod inspect;
 mod save;
 
 use clap::Parser;
@@ -15,12 +16,20 @@ type Outcome = Result<(), Box<dyn Error>>;
 #[derive(Parser)]
 #[command(name = "framewright", version)]
 enum Command {
+    Compile(inspect::Compile),
+    Check(inspect::Check),
+    Explain(inspect::Explain),
+    View(inspect::View),
     Save(save::Args),
 }
 
 impl Command {
     fn run(self, out: &mut dyn Write) -> Outcome {
         match self {
+            Self::Compile(args) => args.run(out),
+            Self::Check(args) => args.run(out),
+            Self::Explain(args) => args.run(out),
+            Self::View(args) => args.run(out),
             Self::Save(args) => args.run(out),
         }
     }
