@@ -39,7 +39,7 @@ pub mod scene;
 mod store;
 mod systems;
 
-pub use check::{Droppable, Finding, Party, Rule, Verdict, check, prove};
+pub use check::{Droppable, Finding, Follower, Party, Preparation, Rule, Verdict, check, prove};
 pub use compiler::Compiler;
 pub use declare::*;
 pub use device::{Device, MemoryOracle, Queue, Requirements};

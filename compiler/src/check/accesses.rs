@@ -148,6 +148,7 @@ pub(super) fn least_transfer_queue(access: Access, desc: &Desc, device: &Device)
         (Access::BlitSrc | Access::BlitDst, _) => Queue::Graphics,
         (_, None) => Queue::Transfer,
         (_, Some(image)) if image.format.aspects() != Aspects::COLOR => Queue::Graphics,
+        (Access::CopySrc | Access::CopyDst, Some(image)) if image.samples > 1 => Queue::Graphics,
         (Access::CopySrc | Access::CopyDst, _) if device.transfer_copies_images => Queue::Transfer,
         _ => Queue::Compute,
     }

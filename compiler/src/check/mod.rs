@@ -7,6 +7,7 @@ mod attachments;
 mod cells;
 mod commands;
 mod finding;
+mod follow;
 mod replay;
 mod resources;
 mod shape;
@@ -14,12 +15,13 @@ mod stages;
 mod versions;
 
 pub use finding::{Finding, Party, Rule};
+pub use follow::{Follower, Preparation};
 
 use crate::{Declared, Graph, PassId, Plan, WaveId};
 use ahash::RandomState;
 use cells::Cells;
 use finding::Log;
-use replay::Replay;
+use replay::{Replay, Subject};
 use std::collections::HashSet;
 use std::fmt;
 use versions::Versions;
@@ -102,15 +104,16 @@ impl fmt::Display for Verdict {
 /// # Ok::<(), framewright::Error>(())
 /// ```
 pub fn check(graph: &Graph, plan: &Plan) -> Verdict {
-    judge(&graph.declared(), plan, true)
+    judge(&graph.declared(), plan, |replay, _| find_droppable(replay.into_subject()))
 }
 
 /// [`check`] without the search for what is droppable, which takes most of its time.
 pub fn prove(graph: &Graph, plan: &Plan) -> Verdict {
-    judge(&graph.declared(), plan, false)
+    judge(&graph.declared(), plan, |_, _| Vec::new())
 }
 
-fn judge(graph: &Declared, plan: &Plan, finds_droppable: bool) -> Verdict {
+/// Runs the checks, each only if those before found nothing, and hands the replay of a right plan to `then`.
+fn judge(graph: &Declared, plan: &Plan, then: impl FnOnce(Replay, &mut Log) -> Vec<Droppable>) -> Verdict {
     let (mut log, mut droppable) = (Log::default(), Vec::new());
     shape::check(graph, plan, &mut log);
     if log.is_empty() {
@@ -120,10 +123,11 @@ fn judge(graph: &Declared, plan: &Plan, finds_droppable: bool) -> Verdict {
         resources::check(graph, plan, &mut log);
         attachments::check(graph, plan, &mut log);
         if log.is_empty() {
-            log = Replay::run(graph, plan, &cells, &versions, &|_| false).into_log();
-        }
-        if log.is_empty() && finds_droppable {
-            droppable = find_droppable(graph, plan, &cells, &versions);
+            let mut replay = Replay::run(Subject { graph, plan, cells: &cells, versions: &versions }, &|_| false);
+            log = std::mem::take(&mut replay.log);
+            if log.is_empty() {
+                droppable = then(replay, &mut log);
+            }
         }
     }
     Verdict { findings: log.into_findings(graph, plan), droppable }
@@ -133,7 +137,7 @@ fn judge(graph: &Declared, plan: &Plan, finds_droppable: bool) -> Verdict {
 ///
 /// A large plan drops many in one replay, and keeps all that lie between two accesses that then race. What is left
 /// is still droppable, but a few may be overlooked.
-fn find_droppable(graph: &Declared, plan: &Plan, cells: &Cells, versions: &Versions) -> Vec<Droppable> {
+fn find_droppable(subject @ Subject { plan, .. }: Subject) -> Vec<Droppable> {
     const STEPS_TO_REPLAY: usize = 30_000;
     const FEWEST_REPLAYS: usize = 3;
     let mut candidates = Vec::new();
@@ -151,8 +155,7 @@ fn find_droppable(graph: &Declared, plan: &Plan, cells: &Cells, versions: &Versi
     for first in 0..replays {
         let mut tried = HashSet::with_hasher(RandomState::new());
         tried.extend(candidates[first..].iter().step_by(replays).copied());
-        let missed: Vec<_> =
-            Replay::run(graph, plan, cells, versions, &|sync| tried.contains(&sync)).missed().collect();
+        let missed: Vec<_> = Replay::run(subject, &|sync| tried.contains(&sync)).missed().collect();
         missed.iter().for_each(|sync| _ = tried.remove(sync));
         droppable.extend(tried);
     }

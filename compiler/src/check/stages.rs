@@ -121,10 +121,7 @@ pub(super) fn on_queue(device: &Device, queue: Queue) -> S {
     let transfer = S::ALL_COMMANDS | S::HOST | S::COPY | S::BLIT | S::CLEAR;
     let compute = S::DRAW_INDIRECT | S::COMPUTE_SHADER | S::RAY_TRACING_SHADER | S::ACCELERATION_STRUCTURE_BUILD;
     let always = ShaderStages::VERTEX | ShaderStages::FRAGMENT | ShaderStages::COMPUTE;
-    let mut stages = [S::all(), transfer | compute, transfer][queue.index()];
-    if !device.ray_query && !device.shader_stages.contains(ShaderStages::RAY_TRACING) {
-        stages -= S::ACCELERATION_STRUCTURE_BUILD;
-    }
+    let stages = [S::all(), transfer | compute, transfer][queue.index()];
     stages - of_shaders((device.shader_stages | always).complement())
 }
 

@@ -217,13 +217,13 @@ impl Author<'_, '_, '_> {
 /// The least able queue that can use a resource this way.
 pub(super) fn least_queue(desc: &Desc, access: Access) -> Queue {
     use Access::*;
-    let aspects = desc.image().map(|image| image.format.aspects());
+    let is_plain = |image: &ImageDesc| image.format.aspects() == Aspects::COLOR && image.samples == 1;
     match access {
         Vertex | Index | Color | Depth | DepthRead | Input | Resolve | ShadingRate | BlitSrc | BlitDst => {
             Queue::Graphics
         }
-        CopySrc | CopyDst | Clear if aspects.is_some_and(|aspects| aspects != Aspects::COLOR) => Queue::Graphics,
-        Clear if aspects.is_some() => Queue::Compute,
+        CopySrc | CopyDst | Clear if !desc.image().is_none_or(is_plain) => Queue::Graphics,
+        Clear if desc.image().is_some() => Queue::Compute,
         CopySrc | CopyDst | Clear => Queue::Transfer,
         _ => Queue::Compute,
     }

@@ -32,7 +32,8 @@ impl Replay<'_> {
             _ => {}
         }
         if !(starts_written(decl.ownership) && boundary.is_none_or(|boundary| boundary.has_contents)) {
-            self.lose(body, decl.desc.whole(), Rule::Boundary, Actor::Outside);
+            let rule = if starts_written(decl.ownership) { Rule::Boundary } else { Rule::Version };
+            self.lose(body, decl.desc.whole(), rule, Actor::Outside);
             self.states[rows].iter_mut().for_each(|cell| (cell.layout, cell.owner) = (Layout::Undefined, None));
         }
     }
@@ -80,8 +81,7 @@ impl Replay<'_> {
             self.states[state].settle(self.now);
             self.states[state].touches.retain(|touch| !matches!(touch.manner, Manner::Guard(_)));
         }
-        let is_handed_on = matches!(decl.ownership, Ownership::Import(Import { to: Some(_), .. }));
-        boundary.into_iter().for_each(|boundary| self.check_exit(body, boundary, is_handed_on));
+        boundary.into_iter().for_each(|boundary| self.check_exit(body, boundary, decl.ownership));
         if let Ownership::Import(import) = decl.ownership {
             self.leave_import(body, import);
         }
@@ -102,7 +102,7 @@ impl Replay<'_> {
     }
 
     /// Checks what the plan says that it leaves. A backend relies on that when it changes plans.
-    fn check_exit(&mut self, body: usize, Boundary { exit, .. }: &Boundary, is_handed_on: bool) {
+    fn check_exit(&mut self, body: usize, Boundary { exit, .. }: &Boundary, ownership: Ownership) {
         let front = self.orders[exit.queue.index()].source(exit.scope.stages, self.now).flushing(exit.scope, self.now);
         let clock = self.orders[exit.queue.index()].clock;
         for state in self.rows_of(body) {
@@ -112,12 +112,13 @@ impl Replay<'_> {
             let is_owned =
                 released.is_none() && owner.is_none_or(|owner| same_family(&self.plan.device, owner, exit.queue));
             self.log.require(is_owned, Rule::Ownership, site, "it does not end with the owner that the plan says");
-            // The next frame waits for the other queues as a whole.
             self.require_past(body, state, Actor::Outside, "the plan's exit scope", |Touch { event, .. }| {
-                is_handed_on
-                    || event.queue != exit.queue
-                    || clock[event.queue.index()] > event.time
-                    || front.is_past(event, exit.queue)
+                match ownership {
+                    Ownership::Import(Import { to: Some(_), .. }) => true,
+                    // Only the next frame uses these, and it waits for the other queues as a whole.
+                    Ownership::History | Ownership::Persistent if event.queue != exit.queue => true,
+                    _ => clock[event.queue.index()] > event.time || front.is_past(event, exit.queue),
+                }
             });
         }
     }

@@ -53,18 +53,25 @@ impl Touch {
         }
     }
 
-    /// Adds this to `touches`, in place of an earlier one that whatever follows this must follow too.
-    pub fn add_to(self, touches: &mut Vec<Self>) {
+    /// Adds this to `touches`. Of those that are alike and in one `era`, the latest stands for all.
+    pub fn add_to(self, touches: &mut Vec<Self>, era: impl Fn(Time) -> usize) {
         let kind =
             |Self { event, manner, planes, .. }: &Self| (event.queue, event.scope, event.effect, *manner, *planes);
-        match touches.iter_mut().find(|old| kind(old) == kind(&self)) {
-            Some(old) if old.event.time <= self.event.time => *old = self,
-            Some(_) => {}
-            None => {
-                touches.reserve_exact(1);
-                touches.push(self);
-            }
+        if touches.is_empty() {
+            // Most cells never hold more than two.
+            touches.reserve_exact(2);
         }
+        touches.push(self);
+        let mut latest = [None; 3];
+        for (row, touch) in touches.iter().enumerate().filter(|(_, touch)| kind(touch) == kind(&self)) {
+            let slot = &mut latest[era(touch.event.time)];
+            *slot = (*slot).max(Some((touch.event.time, row)));
+        }
+        let mut rows = 0..;
+        touches.retain(|touch| {
+            let this = rows.next().map(|row| (touch.event.time, row));
+            kind(touch) != kind(&self) || latest[era(touch.event.time)] == this
+        });
     }
 
     fn shares_planes(&self, other: &Self) -> bool {
@@ -124,7 +131,9 @@ impl Replay<'_> {
             if let Some(old) = self.conflict(row, &new) {
                 self.race(body, &old, by, format_args!("{:?} in {:?} of {range}", scope.accesses, scope.stages));
             }
-            new.add_to(&mut self.states[row].touches);
+            // This pass, or its render pass, may yet write the cell, and must then follow what came before either.
+            let era = |time| usize::from(time >= self.begun) + usize::from(time >= self.now);
+            new.add_to(&mut self.states[row].touches, era);
             if effect == Effect::Write && manner != Manner::Unordered {
                 self.states[row].written = self.begun;
             }
@@ -152,7 +161,7 @@ impl Replay<'_> {
                         (Manner::Load | Manner::Drawn, Manner::Input) | (Manner::Input, Manner::Drawn) => {
                             old.event.time < self.local_barrier
                         }
-                        (Manner::Load, _) | (_, Manner::Store) => false,
+                        (Manner::Load | Manner::Aliased, _) | (_, Manner::Store) => false,
                         _ => old.by == new.by,
                     }
             } else {
@@ -208,7 +217,6 @@ impl Replay<'_> {
         let releases = transfer.is_some_and(|(from, _)| from == queue);
         let acquires = transfer.is_some() && !releases;
         let flushed = own.flushing(src, self.now);
-        let is_whole = range == self.graph.resource(resource).desc.whole();
         let dst = if releases { Scope::NONE } else { transition.dst };
         let event = Event { time: self.now, queue, scope: dst, effect: Effect::Transition };
         let discards = range.image().is_some() && old == Layout::Undefined;
@@ -226,8 +234,8 @@ impl Replay<'_> {
                 let ended = Event { effect: Effect::Read, ..event };
                 match old.manner {
                     _ if acquires => clock[event.queue.index()] > event.time,
-                    // An image barrier makes another instance's writes available only if it spans all shared memory.
-                    Manner::Aliased if !is_whole => {
+                    // It takes a global barrier to make another instance's writes available.
+                    Manner::Aliased => {
                         own.is_past(&event, queue) || own.is_past(&ended, queue) && global.is_past(&event, queue)
                     }
                     _ => flushed.is_past(&event, queue),
@@ -235,7 +243,7 @@ impl Replay<'_> {
             });
             let state = &mut self.states[state];
             state.touches.clear();
-            Touch::new(event, Manner::Plain, by).add_to(&mut state.touches);
+            Touch::new(event, Manner::Plain, by).add_to(&mut state.touches, |_| 0);
             (state.written, state.layout, state.released) = (self.now, new, releases.then_some(row as u32));
         }
         if discards {

@@ -65,7 +65,7 @@ impl Replay<'_> {
             if self.bodies[other].life == Life::Alive {
                 self.bodies[other].life = Life::Evicted(by);
             }
-            self.last_touches(other).iter().for_each(|touch| touch.add_to(&mut inherited));
+            self.last_touches(other).iter().for_each(|touch| touch.add_to(&mut inherited, |_| 0));
         }
         // Where others have had its memory since the frame before, they followed its own accesses.
         let follows_itself = earlier.is_empty() || earlier.contains(&body);
@@ -105,7 +105,7 @@ impl Replay<'_> {
             for cell in &self.states[rows] {
                 for touch in cell.touches.iter().filter(|touch| touch.event.time >= cell.written) {
                     if touch.manner != Manner::Aliased && (touch.seen.is_none() || touch.event.effect == Effect::Read) {
-                        Touch::new(touch.event, Manner::Aliased, touch.by).add_to(&mut last);
+                        Touch::new(touch.event, Manner::Aliased, touch.by).add_to(&mut last, |_| 0);
                     }
                 }
             }

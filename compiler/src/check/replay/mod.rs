@@ -14,7 +14,9 @@ use super::Droppable;
 use super::cells::Cells;
 use super::finding::{Actor, Log, Rule, Site};
 use super::versions::Versions;
-use crate::{Barrier, Declared, InstanceId, Memory, Ownership, PassId, Plan, Queue, ResourceId, Role, Scope, WaveId};
+use crate::{
+    Barrier, Declared, InstanceId, Layout, Memory, Ownership, PassId, Plan, Queue, ResourceId, Role, Scope, WaveId,
+};
 use contents::Contents;
 use fixedbitset::FixedBitSet;
 use hazards::{Cell, Touch};
@@ -32,12 +34,21 @@ struct Body {
     last_touches: Option<Box<[Touch]>>,
 }
 
+/// A plan of the right shape, with what its graph declares.
+#[derive(Clone, Copy)]
+pub(super) struct Subject<'a> {
+    pub graph: &'a Declared<'a>,
+    pub plan: &'a Plan,
+    pub cells: &'a Cells,
+    pub versions: &'a Versions,
+}
+
 pub(super) struct Replay<'a> {
     graph: &'a Declared<'a>,
     plan: &'a Plan,
     cells: &'a Cells,
     versions: &'a Versions,
-    log: Log,
+    pub log: Log,
 
     bodies: Vec<Body>,
     states: Vec<Cell>,
@@ -63,13 +74,7 @@ pub(super) struct Replay<'a> {
 
 impl<'a> Replay<'a> {
     /// Replays `plan` without the barriers and waits that `drops` picks.
-    pub fn run(
-        graph: &'a Declared<'a>,
-        plan: &'a Plan,
-        cells: &'a Cells,
-        versions: &'a Versions,
-        drops: &'a dyn Fn(Droppable) -> bool,
-    ) -> Self {
+    pub fn run(Subject { graph, plan, cells, versions }: Subject<'a>, drops: &'a dyn Fn(Droppable) -> bool) -> Self {
         let mut replay = Self {
             graph,
             plan,
@@ -100,8 +105,14 @@ impl<'a> Replay<'a> {
         replay
     }
 
-    pub fn into_log(self) -> Log {
-        self.log
+    pub fn into_subject(self) -> Subject<'a> {
+        Subject { graph: self.graph, plan: self.plan, cells: self.cells, versions: self.versions }
+    }
+
+    /// The layout in which the next frame finds an outside instance, and whether all its contents are kept.
+    pub fn next_entry(&self, instance: InstanceId) -> (Layout, bool) {
+        let is_kept = self.contents[self.planes_of(instance.index())].iter().all(|plane| plane.lost.is_none());
+        (self.states[self.rows_of(instance.index()).start].layout, is_kept)
     }
 
     /// The dropped barriers and waits that lie between two accesses that raced. The rest were not missed.

@@ -73,7 +73,7 @@ impl Front {
                     Effect::Read => bits(stages.bits()).all(|stage| self.ended[stage] > time),
                     Effect::Write => bits(stages.bits()).all(|stage| self.available[stage] > time),
                     Effect::Transition => {
-                        let chained = stages::named(stages) - Stages::HOST | Stages::ALL_COMMANDS;
+                        let chained = (stages::named(stages) - Stages::HOST) | Stages::ALL_COMMANDS;
                         bits(chained.bits()).any(|stage| self.ended[stage] > time)
                     }
                 }
