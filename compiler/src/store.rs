@@ -3,7 +3,9 @@
 //! Each kind of entity has one archetype. Entities are spawned in batches and never despawned, so an entity keeps
 //! its row, and the next frame overwrites it.
 
-use hecs::{Archetype, ArchetypeColumn, ArchetypeColumnMut, Bundle, Component, Entity, Query, World};
+use hecs::{
+    Archetype, ArchetypeColumn, ArchetypeColumnMut, ColumnBatch, ColumnBatchType, Component, Entity, Query, World,
+};
 use std::marker::PhantomData;
 
 /// The entities made of the components `B`.
@@ -13,7 +15,30 @@ pub(crate) struct Table<B> {
     bundle: PhantomData<B>,
 }
 
-impl<B: Bundle + Default + 'static> Table<B> {
+/// Components that can be spawned a column at a time.
+pub(crate) trait Columns {
+    fn batch(rows: u32) -> ColumnBatch;
+}
+
+macro_rules! columns {
+    ($($component:ident),*) => {
+        impl<$($component: Component + Default),*> Columns for ($($component,)*) {
+            fn batch(rows: u32) -> ColumnBatch {
+                let mut kind = ColumnBatchType::new();
+                $(kind.add::<$component>();)*
+                let batch = kind.into_batch(rows);
+                $(if let Some(mut column) = batch.writer::<$component>() {
+                    (0..rows).for_each(|_| drop(column.push($component::default())));
+                })*
+                batch.build().expect("every column is full")
+            }
+        }
+    };
+}
+columns!(A);
+columns!(A, B);
+
+impl<B: Columns> Table<B> {
     pub fn new(world: &mut World) -> Self {
         let mut table = Self { entities: Vec::new(), archetype: world.archetypes().len(), bundle: PhantomData };
         table.reserve(world, 1);
@@ -35,7 +60,7 @@ impl<B: Bundle + Default + 'static> Table<B> {
     fn grow(&mut self, world: &mut World, rows: usize) {
         let old = self.entities.len();
         let new = rows.max(old + old / 2).max(16);
-        self.entities.extend(world.spawn_batch((old..new).map(|_| B::default())));
+        self.entities.extend(world.spawn_column_batch(B::batch((new - old) as u32)));
         let ids = &self.archetype(world).ids()[old..];
         assert!(ids.iter().copied().eq(self.entities[old..].iter().map(|e| e.id())), "hecs moved a row");
     }
@@ -87,6 +112,25 @@ impl<'c, T> Rows<'c, T> {
         *self.column.get_mut(self.len).ok_or(self.kind)? = row;
         self.len += 1;
         Ok(self.len as u32 - 1)
+    }
+
+    /// Appends rows whose values are yet to be written.
+    #[inline]
+    pub fn extend(&mut self, rows: usize) -> Result<&mut [T], Growing> {
+        let new = self.column.get_mut(self.len..self.len + rows).ok_or(self.kind)?;
+        self.len += rows;
+        Ok(new)
+    }
+
+    /// All rows, used or not, and how many are used: for a hot loop that then calls [`Self::set_count`].
+    #[inline]
+    pub fn raw(&mut self) -> (&mut [T], usize) {
+        (self.column, self.len)
+    }
+
+    #[inline]
+    pub fn set_count(&mut self, len: usize) {
+        self.len = len;
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Reading back what a graph declares.
 
 use super::graph::Counts;
-use super::rows::{Detail, FirstUse, Label, NONE, References, UseFlags, UseRow};
+use super::rows::{Detail, FirstUse, NONE, UseFlags, UseRow};
 use crate::{
     Access, AccessSet, Desc, Error, Format, Graph, Load, Named, PassDecl, PassId, Range, ResourceDecl, ResourceId,
     Selection, ShaderStages, Source, Span, Subresources, UseId,
@@ -49,10 +49,9 @@ pub struct Declared<'g> {
     graph: &'g Graph,
     passes: ArchetypeColumn<'g, PassDecl>,
     first_uses: ArchetypeColumn<'g, FirstUse>,
-    pass_labels: ArchetypeColumn<'g, Label>,
+
     resources: ArchetypeColumn<'g, ResourceDecl>,
-    references: ArchetypeColumn<'g, References>,
-    resource_labels: ArchetypeColumn<'g, Label>,
+
     uses: ArchetypeColumn<'g, UseRow>,
     details: ArchetypeColumn<'g, Detail>,
 }
@@ -65,10 +64,9 @@ impl Graph {
             graph: self,
             passes: self.passes.column(world),
             first_uses: self.passes.column(world),
-            pass_labels: self.passes.column(world),
+
             resources: self.resources.column(world),
-            references: self.resources.column(world),
-            resource_labels: self.resources.column(world),
+
             uses: self.uses.column(world),
             details: self.details.column(world),
         }
@@ -130,18 +128,20 @@ impl Declared<'_> {
     }
 
     /// A pass's name.
+    #[inline]
     pub fn pass_name(&self, pass: PassId) -> &str {
-        &self.graph.names[self.pass_labels[pass.index()].name.rows()]
+        &self.graph.names[self.graph.pass_labels[pass.index()].name.rows()]
     }
 
     /// A resource's name.
+    #[inline]
     pub fn resource_name(&self, resource: ResourceId) -> &str {
-        &self.graph.names[self.resource_labels[resource.index()].name.rows()]
+        &self.graph.names[self.graph.resource_labels[resource.index()].name.rows()]
     }
 
     /// A pass with its name and source line, for an error.
     pub fn named_pass(&self, id: PassId) -> Named<PassId> {
-        Named { id, name: self.pass_name(id).into(), source: self.pass_labels[id.index()].source }
+        Named { id, name: self.pass_name(id).into(), source: self.graph.pass_labels[id.index()].source }
     }
 
     /// A resource with its name and source line, for an error.
@@ -151,17 +151,19 @@ impl Declared<'_> {
 
     /// Where a pass was declared.
     pub fn pass_source(&self, pass: PassId) -> Source {
-        self.pass_labels[pass.index()].source
+        self.graph.pass_labels[pass.index()].source
     }
 
     /// Where a resource was declared.
+    #[inline]
     pub fn resource_source(&self, resource: ResourceId) -> Source {
-        self.resource_labels[resource.index()].source
+        self.graph.resource_labels[resource.index()].source
     }
 
     /// The structures that an acceleration structure references.
+    #[inline]
     pub fn references(&self, resource: ResourceId) -> &[ResourceId] {
-        &self.graph.references[self.references[resource.index()].rows.rows()]
+        self.graph.reference_lists.get(resource.index()).map_or(&[], |list| &self.graph.references[list.rows.rows()])
     }
 
     /// The ids of a pass's uses.

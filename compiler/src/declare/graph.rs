@@ -105,12 +105,16 @@ pub(crate) struct Counts {
 /// Keep a graph and [`clear`](Self::clear) it each frame: it then allocates only when it grows.
 pub struct Graph {
     pub(super) world: World,
-    pub(super) passes: Table<(PassDecl, FirstUse, Label)>,
-    pub(super) resources: Table<(ResourceDecl, References, Label)>,
+    pub(super) passes: Table<(PassDecl, FirstUse)>,
+    pub(super) resources: Table<(ResourceDecl,)>,
     pub(super) uses: Table<(UseRow,)>,
     pub(super) details: Table<(Detail,)>,
     pub(super) counts: Counts,
     pub(super) names: String,
+    pub(super) pass_labels: Vec<Label>,
+    pub(super) resource_labels: Vec<Label>,
+    /// By resource, as far as the last structure that has references or was read.
+    pub(super) reference_lists: Vec<References>,
     pub(super) references: Vec<ResourceId>,
     /// The structures that the read being declared has yet to follow.
     pub(super) unfollowed: Vec<ResourceId>,
@@ -138,6 +142,9 @@ impl Graph {
             world,
             counts: Counts::default(),
             names: String::new(),
+            pass_labels: Vec::new(),
+            resource_labels: Vec::new(),
+            reference_lists: Vec::new(),
             references: Vec::new(),
             unfollowed: Vec::new(),
             stamp: Stamp { graph: GRAPHS.fetch_add(1, Ordering::Relaxed), frame: 0 },
@@ -150,6 +157,9 @@ impl Graph {
     pub fn clear(&mut self) {
         self.counts = Counts::default();
         self.names.clear();
+        self.pass_labels.clear();
+        self.resource_labels.clear();
+        self.reference_lists.clear();
         self.references.clear();
         self.stamp.frame = self.stamp.frame.wrapping_add(1);
         self.mistake = None;
@@ -206,8 +216,8 @@ impl Graph {
     fn add_resource(&mut self, decl: ResourceDecl, label: Label) -> Resource {
         let row = self.counts.resources;
         if self.is_within(row, limits::RESOURCES, "resources") {
-            let to = self.resources.row::<(&mut ResourceDecl, &mut References, &mut Label)>(&mut self.world, row);
-            (*to.0, *to.1, *to.2) = (decl, References::default(), label);
+            *self.resources.row::<&mut ResourceDecl>(&mut self.world, row) = decl;
+            self.resource_labels.push(label);
             self.counts.resources += 1;
         }
         Handle { id: ResourceId(row as u32), stamp: self.stamp, kind: PhantomData }
@@ -216,12 +226,12 @@ impl Graph {
     /// Says that whatever reads `structure` reads `referenced` too. Call it once, before any pass reads `structure`.
     #[track_caller]
     pub fn set_references<K>(&mut self, structure: Handle<K>, referenced: impl IntoIterator<Item = Handle<K>>) {
-        let (source, start) = (self.source(), self.references.len());
-        if !self.accepts(structure.stamp, None, source) {
+        let start = self.references.len();
+        if !self.accepts(structure.stamp, None) {
             return;
         }
         for other in referenced {
-            if self.accepts(other.stamp, None, source) {
+            if self.accepts(other.stamp, None) {
                 self.references.push(other.id);
             }
         }
@@ -229,16 +239,22 @@ impl Graph {
         let is_other = |id: &ResourceId| !matches!(declared.resource(*id).desc, Desc::AccelerationStructure(_));
         let other = self.references[start..].iter().copied().chain([structure.id]).find(is_other);
         drop(declared);
-        let references = self.resources.row::<&mut References>(&mut self.world, structure.id.index());
+        let end = self.references.len();
+        let references = self.references_of(structure.id);
         let (id, cause) = match other {
             Some(id) => (id, "only acceleration structures have references, or are referenced"),
             None if references.reached_by != 0 || !references.rows.is_empty() => {
                 (structure.id, "its references are set once, before any pass reads it")
             }
-            None => return references.rows = Span::new(start, self.references.len()),
+            None => return references.rows = Span::new(start, end),
         };
         let resource = self.declared().named_resource(id);
         self.fail(Error::InvalidResource { resource, cause });
+    }
+
+    pub(super) fn references_of(&mut self, structure: ResourceId) -> &mut References {
+        self.reference_lists.resize(self.reference_lists.len().max(structure.index() + 1), References::default());
+        &mut self.reference_lists[structure.index()]
     }
 
     /// Begins a pass that draws.
@@ -275,9 +291,9 @@ impl Graph {
     pub fn pass(&mut self, name: impl Name, kind: PassKind) -> PassBuilder<'_> {
         let (row, label) = (self.counts.passes, self.label(&name));
         if self.is_within(row, limits::PASSES, "passes") {
-            let to = self.passes.row::<(&mut PassDecl, &mut FirstUse, &mut Label)>(&mut self.world, row);
-            (*to.0, *to.1, *to.2) =
-                (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32), label);
+            let to = self.passes.row::<(&mut PassDecl, &mut FirstUse)>(&mut self.world, row);
+            (*to.0, *to.1) = (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32));
+            self.pass_labels.push(label);
             self.counts.passes += 1;
         }
         PassBuilder { pass: Pass { id: PassId(row as u32), stamp: self.stamp }, graph: self }
@@ -303,7 +319,7 @@ impl Graph {
 
     #[inline]
     #[track_caller]
-    pub(super) fn source(&self) -> Source {
+    fn source(&self) -> Source {
         self.line.map_or(Source::Code(Location::caller()), Source::Line)
     }
 
@@ -322,26 +338,37 @@ impl Graph {
     #[inline]
     pub(super) fn is_within(&mut self, count: usize, limit: usize, what: &'static str) -> bool {
         if count >= limit {
-            self.fail(Error::Limit { what, limit: limit as u64 });
+            self.exceed(limit, what);
         }
         self.mistake.is_none()
     }
 
     #[inline]
-    pub(super) fn accepts(&mut self, stamp: Stamp, pass: Option<PassId>, source: Source) -> bool {
-        if stamp != self.stamp && self.mistake.is_none() {
-            self.refuse(stamp, pass, source);
+    #[track_caller]
+    pub(super) fn accepts(&mut self, stamp: Stamp, pass: Option<PassId>) -> bool {
+        if stamp != self.stamp {
+            self.refuse(stamp, pass);
         }
         self.mistake.is_none()
     }
 
     #[cold]
-    fn refuse(&mut self, stamp: Stamp, pass: Option<PassId>, source: Source) {
+    #[track_caller]
+    fn refuse(&mut self, stamp: Stamp, pass: Option<PassId>) {
+        if self.mistake.is_some() {
+            return;
+        }
+        let source = self.source();
         let pass: Option<Named<PassId>> = pass.map(|id| self.declared().named_pass(id));
         self.fail(match stamp.graph == self.stamp.graph {
             true => Error::StaleHandle { pass, at: source },
             false => Error::ForeignHandle { pass, at: source },
         });
+    }
+
+    #[cold]
+    fn exceed(&mut self, limit: usize, what: &'static str) {
+        self.fail(Error::Limit { what, limit: limit as u64 });
     }
 
     #[cold]

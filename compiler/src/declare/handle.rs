@@ -100,6 +100,14 @@ pub struct Selection {
     pub format: Option<Format>,
 }
 
+impl Selection {
+    #[inline]
+    pub(crate) fn is_whole(&self) -> bool {
+        let Self { mips, layers, aspect, bytes, cube, format } = self;
+        mips.is_none() & layers.is_none() & aspect.is_none() & bytes.is_none() & !cube & format.is_none()
+    }
+}
+
 /// A resource with the options of one use. [`Select`] and its kin make one from a handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part<K> {

@@ -1,8 +1,8 @@
 //! Declaring what a pass uses.
 
-use super::rows::{Detail, NONE, References, UseFlags, UseRow};
+use super::rows::{Detail, NONE, UseFlags, UseRow};
 use crate::kind::{self, Data};
-use crate::{Access, Graph, Load, Part, Pass, PassDecl, Queue, Select, SelectBuffer, SelectImage, Selection, limits};
+use crate::{Access, Graph, Load, Part, Pass, PassDecl, Queue, Select, SelectBuffer, SelectImage, limits};
 
 /// Declares the uses and options of the pass just begun, through [`DeclarePass`].
 pub struct PassBuilder<'g> {
@@ -28,10 +28,17 @@ impl PassBuilder<'_> {
     #[track_caller]
     pub fn add_use(&mut self, access: Access, part: Part<kind::Any>, from: Option<Part<kind::Any>>) {
         let (graph, pass) = (&mut *self.graph, Some(self.pass.id));
-        let source = graph.source();
-        if !(graph.accepts(part.resource.stamp, pass, source)
-            && part.written_by.is_none_or(|writer| graph.accepts(writer.stamp, pass, source))
-            && from.is_none_or(|from| graph.accepts(from.resource.stamp, pass, source)))
+
+        // A closure would hide the caller's line.
+        if !(graph.accepts(part.resource.stamp, pass)
+            && match part.written_by {
+                Some(writer) => graph.accepts(writer.stamp, pass),
+                None => true,
+            }
+            && match from {
+                Some(from) => graph.accepts(from.resource.stamp, pass),
+                None => true,
+            })
         {
             return;
         }
@@ -39,7 +46,7 @@ impl PassBuilder<'_> {
         flags.set(UseFlags::PREVIOUS, part.previous);
         flags.set(UseFlags::UNORDERED, part.unordered);
         let mut detail = NONE;
-        if part.selection != Selection::default() || part.written_by.is_some() || from.is_some() {
+        if !part.selection.is_whole() || part.written_by.is_some() || from.is_some() {
             detail = graph.push_detail(Detail {
                 selection: part.selection,
                 written_by: part.written_by.map(Pass::id),
@@ -75,9 +82,10 @@ impl Graph {
         let mark = self.counts.uses as u32;
         self.unfollowed.push(read.resource);
         while let Some(resource) = self.unfollowed.pop() {
-            let references = self.resources.row::<&mut References>(&mut self.world, resource.index());
+            let references = self.references_of(resource);
             if std::mem::replace(&mut references.reached_by, mark) != mark {
-                self.unfollowed.extend(&self.references[references.rows.rows()]);
+                let rows = references.rows.rows();
+                self.unfollowed.extend(&self.references[rows]);
                 if resource != read.resource {
                     self.push_use(UseRow { resource, detail: NONE, flags: UseFlags::IMPLIED, ..read });
                 }

@@ -61,6 +61,14 @@ pub(crate) struct UseRow {
     pub flags: UseFlags,
 }
 
+impl UseRow {
+    /// Whether it says more than its resource, access and load.
+    #[inline]
+    pub fn has_options(&self) -> bool {
+        (self.detail != NONE) | (self.stages.bits() | self.flags.bits() != 0)
+    }
+}
+
 impl Default for UseRow {
     fn default() -> Self {
         Self {

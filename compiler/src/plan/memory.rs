@@ -68,6 +68,8 @@ impl Physical {
         let bits = |access| match (access, image) {
             (Access::CopySrc | Access::BlitSrc, _) => 0x1,
             (Access::CopyDst | Access::BlitDst | Access::Clear, _) => 0x2,
+            // Depth is sampled in a layout that only an attachment may have.
+            (Access::Sampled, Some(image)) if image.format.aspects() != crate::Aspects::COLOR => 0x4 | 0x20,
             (Access::Sampled, _) => 0x4,
             (Access::StorageRead | Access::StorageWrite | Access::StorageReadWrite, Some(_)) => 0x8,
             (Access::StorageRead | Access::StorageWrite | Access::StorageReadWrite, None) => 0x20,

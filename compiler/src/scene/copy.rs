@@ -1,7 +1,7 @@
 //! Declares a scene again: into a graph, or into anything that wraps one.
 
 use super::Scene;
-use crate::declare::rows::UseFlags;
+use crate::declare::rows::{Detail, NONE, UseFlags, UseRow};
 use crate::{
     Access, DeclarePass, Declared, Graph, Part, Pass, PassBuilder, PassDecl, PassId, Resource, ResourceDecl,
     ResourceId, Select, Source, UseId, kind,
@@ -85,30 +85,47 @@ impl<'s> PassToCopy<'s> {
     /// The uses, without those that an acceleration structure's references imply.
     #[inline]
     pub fn uses(self) -> impl Iterator<Item = UseToCopy> + 's {
-        let Handles { resources, passes } = self.handles;
+        self.rows().map(move |(row, id)| self.copy(row, id, self.declared.detail(row)))
+    }
+
+    #[inline]
+    fn rows(self) -> impl Iterator<Item = (&'s UseRow, u32)> {
         let ids = self.declared.use_ids(self.id);
-        let rows = self.declared.use_rows()[ids.rows()].iter().zip(ids.start..);
-        rows.filter(|(row, _)| !row.flags.contains(UseFlags::IMPLIED)).map(move |(row, id)| {
-            let detail = self.declared.detail(row);
-            let part = Part {
-                resource: resources[row.resource.index()],
-                selection: detail.selection,
-                load: row.load,
-                stages: row.stages,
-                previous: row.flags.contains(UseFlags::PREVIOUS),
-                unordered: row.flags.contains(UseFlags::UNORDERED),
-                written_by: detail.written_by.map(|writer| passes[writer.index()]),
-            };
-            let from = detail.resolve_from.map(|(id, selection)| Part { selection, ..resources[id.index()].part() });
-            UseToCopy { id: UseId(id), access: row.access, part, from }
-        })
+        self.declared.use_rows()[ids.rows()]
+            .iter()
+            .zip(ids.start..)
+            .filter(|(row, _)| !row.flags.contains(UseFlags::IMPLIED))
+    }
+
+    #[inline(always)]
+    fn copy(self, row: &UseRow, id: u32, detail: Detail) -> UseToCopy {
+        let Handles { resources, passes } = self.handles;
+        let part = Part {
+            resource: resources[row.resource.index()],
+            selection: detail.selection,
+            load: row.load,
+            stages: row.stages,
+            previous: row.flags.contains(UseFlags::PREVIOUS),
+            unordered: row.flags.contains(UseFlags::UNORDERED),
+            written_by: detail.written_by.map(|writer| passes[writer.index()]),
+        };
+        let from = detail.resolve_from.map(|(id, selection)| Part { selection, ..resources[id.index()].part() });
+        UseToCopy { id: UseId(id), access: row.access, part, from }
     }
 
     /// Gives a pass that was just begun its options and all its uses.
     #[inline]
     pub fn declare(self, builder: &mut PassBuilder<'_>) -> Pass {
         set_options(builder, self.decl);
-        self.uses().for_each(|used| builder.add_use(used.access, used.part, used.from));
+        for (row, id) in self.rows() {
+            // Apart, the common case compiles to a few stores.
+            if row.detail == NONE {
+                builder.add_use(row.access, self.copy(row, id, Detail::default()).part, None);
+            } else {
+                let used = self.copy(row, id, self.declared.detail(row));
+                builder.add_use(used.access, used.part, used.from);
+            }
+        }
         builder.handle()
     }
 }

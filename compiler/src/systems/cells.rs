@@ -96,7 +96,7 @@ fn edges(range: Range) -> (Span, [u64; 2]) {
 pub(crate) fn cut<'b>(
     declared: &Declared,
     partial: &[UseId],
-    touches: &[Touch],
+    touches: &mut [Touch],
     tracks: &mut [Track],
     scratch: &'b Bump,
 ) -> Result<Cells<'b>, Stop> {
@@ -125,6 +125,9 @@ pub(crate) fn cut<'b>(
         debug_assert_eq!(track.grid, NONE);
         track.grid = grids.len() as u32;
         grids.push(Grid { mips: mips.end, cuts: cuts.into_bump_slice(), whole });
+    }
+    for touch in touches {
+        touch.does.set(Does::CUT, tracks[touch.track as usize].is_cut());
     }
     let cells = Cells { grids: grids.into_bump_slice(), parts };
     cells.check_limit(tracks)?;

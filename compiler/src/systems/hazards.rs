@@ -10,6 +10,7 @@ use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
 use crate::{Layout, PassId, UseId};
 use bumpalo::Bump;
+use std::hint::select_unpredictable;
 
 /// `to` must run after `from`. Both are ranks: positions in the order that the edges were made for.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -25,6 +26,11 @@ struct Set(u32);
 impl Set {
     const EMPTY: Self = Self(NONE);
     const UNION: u32 = 1 << 31;
+
+    #[inline]
+    fn is_union(self) -> bool {
+        (Self::UNION..NONE).contains(&self.0)
+    }
 }
 
 impl Default for Set {
@@ -33,18 +39,14 @@ impl Default for Set {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Union {
-    parts: [Set; 2],
-    size: u32,
-}
-
 /// Who has been ordered after all of a union.
 #[derive(Clone, Copy)]
 struct Followers {
     first: u32,
     last: u32,
     count: u32,
+    /// The union's members, up to a crowd.
+    size: u32,
 }
 
 /// Once this many passes follow a set of this many, the rest follow the first of them. That may cost one wave, and
@@ -57,6 +59,13 @@ struct Phase {
     layout: Layout,
     before: Set,
     members: Set,
+}
+
+impl Phase {
+    #[inline(always)]
+    fn admits(&self, touch: &Touch) -> bool {
+        (touch.class != Class::Exclusive) & (touch.class == self.class) & (touch.layout == self.layout)
+    }
 }
 
 /// The tables that hazards are found from.
@@ -72,7 +81,9 @@ struct Sweep<'a, 'b, 'r, 'c> {
     uses: Uses<'a>,
     /// Whether to make just the edges that contents demand: none between layouts, and no shortcut for crowds.
     exact: bool,
-    unions: List<'b, Union>,
+    /// The first `union_count` are in use.
+    unions: List<'b, [Set; 2]>,
+    union_count: usize,
     followers: List<'b, Followers>,
     stack: List<'b, Set>,
     edges: &'r mut Rows<'c, Edge>,
@@ -88,15 +99,17 @@ pub(crate) fn find_hazards<'b>(
     let (mut sweep, phases, mut runs) = Sweep::new(uses, false, edges, scratch);
     let firsts = filled(scratch, order.len() + 1, 0);
     let mut last_side_effect = NONE;
-    for (rank, pass) in (0..).zip(order) {
+    for ((rank, pass), end) in (0..).zip(order).zip(&mut firsts[1..]) {
         let work = &uses.work[pass.index()];
-        for (id, touch) in work.uses.rows().zip(&uses.touches[work.uses.rows()]) {
-            sweep.touch(phases, &mut runs, rank, id, touch)?;
+        let (mut at, touches) = (0, &uses.touches[work.uses.rows()]);
+        while let Some(touch) = sweep.plain_uses(phases, rank, touches, &mut at) {
+            sweep.touch(phases, &mut runs, rank, work.uses.start as usize + at, touch)?;
+            at += 1;
         }
         if work.side_effect {
             sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank)), rank)?;
         }
-        firsts[rank as usize + 1] = sweep.edges.count();
+        *end = sweep.edges.count();
     }
     Ok(firsts)
 }
@@ -138,13 +151,53 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         scratch: &'b Bump,
     ) -> (Self, &'b mut [Phase], Runs<'b, Phase>) {
         edges.clear();
-        let unions = List::with_capacity_in(uses.touches.len(), scratch);
-        let sweep = Self { uses, exact, unions, followers: List::new_in(scratch), stack: List::new_in(scratch), edges };
+        let unions = List::from_iter_in(std::iter::repeat_n([Set::EMPTY; 2], uses.touches.len() / 4 + 16), scratch);
+        let sweep = Self {
+            uses,
+            exact,
+            unions,
+            union_count: 0,
+            followers: List::new_in(scratch),
+            stack: List::new_in(scratch),
+            edges,
+        };
         let runs = Runs::new(uses.tracks, uses.cells, |_| Phase::default(), scratch);
         (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
     }
 
+    /// Goes on from `at` over the uses that [`Self::enter`] would give one edge at most, with no branch between the cases.
+    /// Gives the use that it stops at.
     #[inline(always)]
+    fn plain_uses<'t>(
+        &mut self,
+        phases: &mut [Phase],
+        rank: u32,
+        touches: &'t [Touch],
+        at: &mut usize,
+    ) -> Option<&'t Touch> {
+        let ((edges, mut count), mut unions, mut stop) = (self.edges.raw(), self.union_count, None);
+        for (next, touch) in touches.iter().enumerate().skip(*at) {
+            let phase = &mut phases[touch.track as usize];
+            let (joins, members) = (phase.admits(touch), phase.members);
+            let before = select_unpredictable(joins, phase.before, members);
+            let slots = edges.get_mut(count).zip(self.unions.get_mut(unions));
+            let Some((edge, union)) =
+                slots.filter(|_| !(touch.does.intersects(Does::CUT | Does::TANGLED) | before.is_union()))
+            else {
+                (*at, stop) = (next, Some(touch));
+                break;
+            };
+            (*edge, *union) = (Edge { from: before.0, to: rank }, [members, Set(rank)]);
+            let members = select_unpredictable(joins, Set(unions as u32 | Set::UNION), Set(rank));
+            *phase = Phase { class: touch.class, layout: touch.layout, before, members };
+            (count, unions) = (count + usize::from(before != Set::EMPTY), unions + usize::from(joins));
+        }
+        self.edges.set_count(count);
+        self.union_count = unions;
+        stop
+    }
+
+    #[inline(never)]
     fn touch(
         &mut self,
         phases: &mut [Phase],
@@ -153,6 +206,9 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         id: usize,
         touch: &Touch,
     ) -> Result<(), Growing> {
+        if self.union_count == self.unions.len() {
+            self.unions.resize(2 * self.unions.len(), [Set::EMPTY; 2]);
+        }
         match self.uses.tracks[touch.track as usize].grid {
             NONE => self.enter(&mut phases[touch.track as usize], rank, touch),
             grid => self.touch_cells(runs, grid, rank, id, touch),
@@ -190,7 +246,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
 
     #[inline(always)]
     fn enter(&mut self, phase: &mut Phase, rank: u32, touch: &Touch) -> Result<(), Growing> {
-        if (touch.class == Class::Exclusive) | (touch.class != phase.class) | (touch.layout != phase.layout) {
+        if !phase.admits(touch) {
             *phase = Phase { class: touch.class, layout: touch.layout, before: phase.members, members: Set(rank) };
         } else {
             phase.members = self.union(phase.members, Set(rank));
@@ -206,9 +262,12 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         if a == Set::EMPTY {
             return b;
         }
-        let size = |set: Set| self.unions.get((set.0 ^ Set::UNION) as usize).map_or(1, |union| union.size);
-        self.unions.push(Union { parts: [a, b], size: (size(a) + size(b)).min(CROWD) });
-        Set((self.unions.len() as u32 - 1) | Set::UNION)
+        if self.union_count + 1 >= self.unions.len() {
+            self.unions.resize(2 * self.unions.len(), [Set::EMPTY; 2]);
+        }
+        self.unions[self.union_count] = [a, b];
+        self.union_count += 1;
+        Set((self.union_count as u32 - 1) | Set::UNION)
     }
 
     /// Orders `rank` after each of `set`.
@@ -233,7 +292,10 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
 
     #[inline(never)]
     fn follow_union(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
-        self.followers.resize(self.unions.len(), Followers { first: NONE, last: NONE, count: 0 });
+        for parts in &self.unions[self.followers.len()..self.union_count] {
+            let size = parts.map(|set| self.followers.get((set.0 ^ Set::UNION) as usize).map_or(1, |part| part.size));
+            self.followers.push(Followers { first: NONE, last: NONE, count: 0, size: (size[0] + size[1]).min(CROWD) });
+        }
         self.stack.push(set);
         while let Some(set) = self.stack.pop() {
             let row = (set.0 ^ Set::UNION) as usize;
@@ -246,10 +308,10 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             }
             followers.first = followers.first.min(rank);
             followers.count += 1;
-            if followers.count > CROWD && self.unions[row].size == CROWD && !self.exact {
+            if followers.count > CROWD && followers.size == CROWD && !self.exact {
                 self.stack.push(Set(followers.first));
             } else {
-                self.stack.extend(self.unions[row].parts);
+                self.stack.extend(self.unions[row]);
             }
         }
         Ok(())

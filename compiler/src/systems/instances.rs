@@ -1,18 +1,15 @@
 //! Instances: makes a physical resource of each track in use, with its usage, flags and sharing. O(tracks).
 
 use super::lifetimes::Lifetimes;
-use super::lower::{Shape, Special};
-use super::tables::{Does, List, Touch, Track, filled, nobody};
+use super::lower::{Shape, Special, Summary};
+use super::tables::{Does, Interner, Touch, Track, filled, nobody};
 use crate::declare::rows::NONE;
 use crate::{
     Access, AccessSet, Binding, CreateFlags, Declared, Device, Instance, InstanceId, LoadOp, Memory, Ownership,
     Physical, Plan, Sharing, Slot, State, StoreOp, WaveId,
 };
-use ahash::AHashMap;
-use bumpalo::Bump;
 
-/// Rows of the plan's physicals, by shape, usage, flags, sharing and whether it is memoryless.
-pub(crate) type PhysicalIndex = AHashMap<u128, u32>;
+use bumpalo::Bump;
 
 pub(crate) struct Instances<'b> {
     /// Each track's instance, or [`NONE`].
@@ -25,6 +22,7 @@ pub(crate) struct Instances<'b> {
 pub(crate) struct Sources<'a> {
     pub declared: &'a Declared<'a>,
     pub shapes: &'a [Shape],
+    pub summaries: &'a [Summary],
     pub tracks: &'a [Track],
     pub touches: &'a [Touch],
     pub special: &'a Special<'a>,
@@ -33,7 +31,7 @@ pub(crate) struct Sources<'a> {
 
 pub(crate) fn make_instances<'b>(
     from: &Sources,
-    index: &mut PhysicalIndex,
+    index: &mut Interner,
     plan: &mut Plan,
     scratch: &'b Bump,
 ) -> Instances<'b> {
@@ -41,7 +39,7 @@ pub(crate) fn make_instances<'b>(
     let flags = view_flags(from, scratch);
     let on_tile = if plan.device.memoryless { on_tile(from, plan, scratch) } else { &[] };
     let several_families = family_count(&plan.device, 0b111) > 1;
-    let (of_track, mut track_of) = (filled(scratch, tracks.len(), NONE), List::with_capacity_in(tracks.len(), scratch));
+    let (of_track, track_of) = (filled(scratch, tracks.len(), NONE), filled(scratch, tracks.len(), 0));
     index.clear();
     plan.instances.reserve(tracks.len());
     let nobody = nobody(declared.resources().len()) as usize;
@@ -59,30 +57,21 @@ pub(crate) fn make_instances<'b>(
         } else if !lifetimes.spreads.is_empty() {
             sharing = transient_sharing(from, &plan.device, row);
         }
-        let shape = &from.shapes[track.shape as usize];
-        if usage.contains(Access::Color) | usage.contains(Access::Resolve)
-            && shape.desc.image().is_some_and(|image| image.volume)
-        {
-            flags |= CreateFlags::ARRAY_2D_COMPATIBLE;
+        let kind = u64::from(flags.bits()) << 16 | (sharing as u64) << 1 | u64::from(memoryless);
+        let physical = index.number([track.shape.into(), usage.bits().into(), kind]);
+        if physical as usize == plan.physicals.len() {
+            let desc = from.shapes[track.shape as usize].desc;
+            let drawn = usage.contains(Access::Color) || usage.contains(Access::Resolve);
+            flags.set(CreateFlags::ARRAY_2D_COMPATIBLE, drawn && desc.image().is_some_and(|image| image.volume));
+            plan.physicals.push(Physical { desc, usage, flags, sharing, memoryless });
         }
-        let key = u128::from(track.shape) << 64
-            | u128::from(
-                u64::from(usage.bits()) << 32
-                    | u64::from(flags.bits()) << 16
-                    | (sharing as u64) << 1
-                    | u64::from(memoryless),
-            );
-        let physical = *index.entry(key).or_insert_with(|| {
-            plan.physicals.push(Physical { desc: shape.desc, usage, flags, sharing, memoryless });
-            plan.physicals.len() as u32 - 1
-        });
         let (first, last) = (WaveId(life.first.min(life.last)), WaveId(life.last));
         of_track[row] = plan.instances.len() as u32;
-        track_of.push(row as u32);
+        track_of[plan.instances.len()] = row as u32;
         // Colouring places every transient that is not memoryless.
         plan.instances.push(Instance { resource: track.resource, role: track.role, physical, memory, first, last });
     }
-    Instances { of_track, tracks: track_of.into_bump_slice() }
+    Instances { of_track, tracks: &track_of[..plan.instances.len()] }
 }
 
 /// Resolves each use and attachment to its instance.
@@ -103,11 +92,12 @@ fn family_count(device: &Device, queues: u8) -> usize {
     (0..3).filter(|&queue| family(queue).is_some() && !(0..queue).any(|other| family(other) == family(queue))).count()
 }
 
+#[inline(never)]
 fn transient_sharing(from: &Sources, device: &Device, row: usize) -> Sharing {
     let queues = from.lifetimes.queues(row);
     if queues.is_power_of_two() || family_count(device, queues) == 1 {
         Sharing::OneFamily
-    } else if from.shapes[from.tracks[row].shape as usize].layout_kind == 0 {
+    } else if from.shapes[from.tracks[row].shape as usize].desc.image().is_none() {
         Sharing::SharedBuffer
     } else if family_count(device, from.lifetimes.spreads[row].readers) > 1 {
         Sharing::SeveralReaders
@@ -117,11 +107,12 @@ fn transient_sharing(from: &Sources, device: &Device, row: usize) -> Sharing {
 }
 
 /// The usage and sharing of a track that outlives the frame, if it needs an instance. Neither depends on the plan.
+#[inline(never)]
 fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     let (track, lives) = (&from.tracks[row], &from.lifetimes.lives);
     let decl = from.declared.resource(track.resource);
     let mut needed = !lives[row].is_never() || lives.get(track.twin as usize).is_some_and(|life| !life.is_never());
-    let (mut usage, mut sharing) = (from.special.accesses[track.resource.index()], Sharing::Lasting);
+    let (mut usage, mut sharing) = (from.summaries[track.resource.index()].declared, Sharing::Lasting);
     if let Ownership::Import(import) = decl.ownership {
         needed |= import.to.is_some_and(|to| to != import.from)
             || import.from != State::Undefined && import.from_queue != import.to_queue;

@@ -81,7 +81,7 @@ pub(crate) fn measure<'b>(
 const LONGEST_GAP: u32 = 64;
 
 /// Gives a renamed version the track of the one before it, where that costs neither time nor peak memory. Points the
-/// uses and attachments of each such track at the other, and tells whether there was one.
+/// uses and attachments of each such track at the other.
 pub(crate) fn undo_renaming(
     tracks: &[Track],
     lifetimes: &mut Lifetimes,
@@ -114,8 +114,8 @@ pub(crate) fn undo_renaming(
 }
 
 /// Maps each wave to the interval of moments at which it runs, by its predicted times. Waves that share a moment are
-/// not ordered, so what they use is alive at once. Gives the number of moments too.
-pub(crate) fn moments<'b>(waves: &[Wave], scratch: &'b Bump) -> (&'b [Life], usize) {
+/// not ordered, so what they use is alive at once.
+pub(crate) fn moments<'b>(waves: &[Wave], scratch: &'b Bump) -> &'b [Life] {
     let mut by_start = List::from_iter_in(0..waves.len() as u32, scratch);
     by_start.sort_unstable_by_key(|&row| (waves[row as usize].start_us.to_bits(), row));
     let spans = filled(scratch, waves.len(), Life::NEVER);
@@ -129,5 +129,5 @@ pub(crate) fn moments<'b>(waves: &[Wave], scratch: &'b Bump) -> (&'b [Life], usi
             spans[other] = spans[other].with(moment);
         }
     }
-    (spans, waves.len())
+    spans
 }

@@ -2,7 +2,7 @@
 //!
 //! Only content edges count, so overwriting an image does not keep its earlier writer alive. O(uses + versions).
 
-use super::tables::{List, Stop, Touch, Track, Work, filled, nobody, reset};
+use super::tables::{Does, List, Stop, Touch, Track, Work, filled, nobody, reset};
 use super::versions::{Content, Version, VersionId, Versioned};
 use crate::declare::rows::NONE;
 use crate::{Declared, Error, PassId};
@@ -96,6 +96,8 @@ pub(crate) fn drop_dead(
 ) {
     for pass in live.zeroes().take_while(|&pass| pass < work.len()) {
         culled.push(PassId(pass as u32));
-        touches[work[pass].uses.rows()].iter_mut().for_each(|touch| touch.track = nobody(resources));
+        touches[work[pass].uses.rows()]
+            .iter_mut()
+            .for_each(|touch| (touch.track, touch.does) = (nobody(resources), touch.does - Does::CUT));
     }
 }

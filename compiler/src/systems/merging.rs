@@ -132,12 +132,23 @@ pub(crate) fn merge<'b>(
 
 /// The ranks of the passes that draw to, test or take as input an image that an earlier pass had attached.
 fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> List<'b, u32> {
-    let (mut ranks, attached) = (List::new_in(scratch), filled(scratch, uses.tracks.len(), false));
-    for (rank, work) in (0..).zip(order.iter().map(|pass| &uses.work[pass.index()])).filter(|(_, work)| work.raster) {
+    let (mut ranks, attached) = (List::new_in(scratch), filled(scratch, uses.tracks.len(), Does::empty()));
+    // Few frames attach nothing twice, but those need no sweep in order.
+    let mut again = false;
+    for touch in uses.touches {
+        let did = &mut attached[touch.track as usize];
+        again |= did.contains(Does::ATTACH) & touch.does.contains(Does::DRAWN);
+        *did |= touch.does;
+    }
+    attached.fill(Does::empty());
+    for (rank, work) in (0..)
+        .zip(order.iter().take_while(|_| again).map(|pass| &uses.work[pass.index()]))
+        .filter(|(_, work)| work.raster)
+    {
         let mut continues = false;
         for touch in &uses.touches[work.uses.rows()] {
-            continues |= attached[touch.track as usize] & rules::DRAWN.contains(touch.access);
-            attached[touch.track as usize] |= touch.does.contains(Does::ATTACH);
+            continues |= attached[touch.track as usize].contains(Does::ATTACH) & touch.does.contains(Does::DRAWN);
+            attached[touch.track as usize] |= touch.does;
         }
         if continues {
             ranks.push(rank);

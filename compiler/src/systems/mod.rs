@@ -4,6 +4,7 @@ mod barriers;
 mod cells;
 mod clocks;
 mod colouring;
+mod group;
 mod hazards;
 mod instances;
 mod lifetimes;
@@ -56,9 +57,14 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
     let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
     lower::check_device(device)?;
-    let shapes = lower::lower_resources(declared, device, &mut caches.shapes, tracks, scratch)?;
-    let special =
-        lower::lower_passes(&lower::Lowering { declared, device, options, shapes, tracks }, touches, work, scratch)?;
+    let (shapes, summaries) = lower::lower_resources(declared, device, &mut caches.shapes, tracks, scratch)?;
+    let special = lower::lower_passes(
+        &lower::Lowering { declared, device, options, shapes, tracks },
+        summaries,
+        touches,
+        work,
+        scratch,
+    )?;
     let (work, pins) = (&*work, &*special.pins);
     let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
 
@@ -84,8 +90,10 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
     let cap = schedule::memory_cap(&unmerged, options, job.budget, scratch);
     let refusals = filled(scratch, passes, Unmerged::NothingShared);
     merged.refusals.iter().for_each(|&(pass, reason)| refusals[pass.index()] = reason);
-    let (dag, levels) = schedule::merged_or_not(unmerged, uses, merged.leaders, options, cap, refusals, scratch);
-    let candidates = schedule::choose_queues(&dag, device, options, levels.of_node, scratch);
+    let (dag, levels) =
+        schedule::merged_or_not(unmerged, uses, merged.leaders, (device, options), cap, refusals, scratch);
+    let candidates =
+        schedule::choose_queues(&dag, device, options, levels.of_node, hinted_part(declared, work), scratch);
 
     for Candidate { mut draft, within_us, bounded } in candidates.into_iter().flatten() {
         plan.clear_schedule();
@@ -99,14 +107,12 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
         let mut lifetimes = lifetimes::measure(plan, !clocks.is_empty(), tracks.len(), touches, scratch);
         lifetimes::undo_renaming(tracks, &mut lifetimes, touches, plan, scratch);
         let (lifetimes, touches) = (&lifetimes, &*touches);
-        let from = instances::Sources { declared, shapes, tracks, touches, special: &special, lifetimes };
+        let from = instances::Sources { declared, shapes, summaries, tracks, touches, special: &special, lifetimes };
         let instances = &instances::make_instances(&from, &mut caches.physicals, plan, scratch);
 
-        let needs = colouring::requirements(declared, &mut caches.sizes, plan, scratch)?;
-        let from = colouring::Sources { instances, lifetimes, clocks, needs };
-        let peak = from.peak(plan, scratch).0;
-        plan.stats.peak_live_bytes = peak;
-        colouring::colour(&from, plan, scratch);
+        let placing =
+            colouring::Placing::new(declared, &mut caches.sizes, instances, lifetimes, clocks, plan, scratch)?;
+        placing.colour(plan, scratch);
         let cap = cap.max(levels.peak);
         if bounded && !fits(plan, cap, within_us.is_finite(), tracks, instances) {
             continue;
@@ -120,7 +126,7 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
             let name =
                 |(row, bytes): (u32, u64)| (declared.named_resource(plan.instances[row as usize].resource), bytes);
             if job.last_try {
-                let mut alive: Vec<_> = from.peak(plan, scratch).1.map(name).collect();
+                let mut alive: Vec<_> = placing.alive_at_peak().map(name).collect();
                 alive.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
                 return Err(Error::OverBudget { budget, reached: plan.stats.heap_bytes, alive }.into());
             }
@@ -186,4 +192,13 @@ fn declared_order<'b>(
         }
     }
     Ok(passes.into_bump_slice())
+}
+
+/// The part of all work whose cost is given, and not estimated.
+fn hinted_part(declared: &Declared, work: &[Work]) -> f32 {
+    if declared.passes().iter().all(|pass| pass.cost_us.is_none()) {
+        return 0.0;
+    }
+    let hinted_us: f32 = declared.passes().iter().filter_map(|pass| pass.cost_us).sum();
+    hinted_us / work.iter().map(|work| work.cost_us).sum::<f32>().max(f32::MIN_POSITIVE)
 }

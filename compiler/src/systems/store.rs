@@ -2,10 +2,9 @@
 
 use super::colouring::Sizes;
 use super::hazards::Edge;
-use super::instances::PhysicalIndex;
-use super::lower::ShapeIndex;
+
 use super::merging::SharedIndex;
-use super::tables::{Touch, Track, Work};
+use super::tables::{Interner, Touch, Track, Work};
 use super::versions::{Content, Version};
 use crate::store::{Growing, Table};
 use fixedbitset::FixedBitSet;
@@ -75,9 +74,9 @@ impl Store {
 /// Nothing iterates over these maps, so their order cannot reach a plan.
 #[derive(Default)]
 pub(crate) struct Caches {
-    pub(super) shapes: ShapeIndex,
+    pub(super) shapes: Interner,
     pub(super) shared: SharedIndex,
-    pub(super) physicals: PhysicalIndex,
+    pub(super) physicals: Interner,
     pub(super) live: FixedBitSet,
     pub(super) sizes: Sizes,
 }

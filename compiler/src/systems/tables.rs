@@ -2,7 +2,8 @@
 
 use crate::declare::rows::NONE;
 use crate::store::Growing;
-use crate::{Access, AccessSet, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
+use crate::{Access, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
+use ahash::AHashMap;
 use bitflags::bitflags;
 use bumpalo::Bump;
 use fixedbitset::FixedBitSet;
@@ -58,8 +59,7 @@ pub(crate) struct Track {
     pub resource: ResourceId,
     /// A row of the compile's shapes.
     pub shape: u32,
-    /// The accesses that its kind and its stated usage allow.
-    pub allowed: AccessSet,
+
     /// A row of the grids if uses cut it into cells, or [`NONE`].
     pub grid: u32,
     /// A history's other copy, or the track that a renamed one follows, or [`NONE`].
@@ -106,6 +106,14 @@ bitflags! {
         const ATTACH = 1 << 8;
         /// Clears its attachment inside a render pass that began earlier.
         const CLEAR_LATE = 1 << 9;
+/// Its track is cut into cells.
+const CUT = 1 << 10;
+/// Its pass uses some track twice, or a read is pinned to its pass.
+const TANGLED = 1 << 11;
+/// Goes with the size, layers and samples of a render pass.
+const DRAWN = 1 << 12;
+/// A resolve, a shading rate, an input or a build: its pass needs a second look.
+const UNCOMMON = 1 << 13;
     }
 }
 
@@ -131,18 +139,22 @@ pub(crate) struct Touch {
     pub slot: Option<Slot>,
 }
 
+impl Touch {
+    pub const NONE: Self = Self {
+        track: 0,
+        pass: PassId(0),
+        scope: Scope::NONE,
+        does: Does::empty(),
+        access: Access::Sampled,
+        layout: Layout::Undefined,
+        class: Class::Exclusive,
+        slot: None,
+    };
+}
+
 impl Default for Touch {
     fn default() -> Self {
-        Self {
-            track: 0,
-            pass: PassId(0),
-            scope: Scope::NONE,
-            does: Does::empty(),
-            access: Access::Sampled,
-            layout: Layout::Undefined,
-            class: Class::Exclusive,
-            slot: None,
-        }
+        Self::NONE
     }
 }
 
@@ -160,8 +172,8 @@ pub(crate) struct Work {
     pub reason: QueueReason,
     pub raster: bool,
     pub side_effect: bool,
-    /// Whether it uses some track twice.
-    pub repeats: bool,
+    /// All that its uses do.
+    pub does: Does,
 }
 
 /// Items grouped by a small key, in one flat array.
@@ -206,6 +218,49 @@ impl<'b> Buckets<'b> {
     pub fn of_mut(&mut self, key: usize) -> &mut [u32] {
         let rows = self.span(key).rows();
         &mut self.items[rows]
+    }
+}
+
+/// Numbers keys in the order that they are first seen. Frames repeat a few keys, which a small table answers.
+pub(crate) struct Interner {
+    recent: [([u64; 3], u32); Self::RECENT],
+    all: AHashMap<[u64; 3], u32>,
+}
+
+impl Default for Interner {
+    fn default() -> Self {
+        Self { recent: [([0; 3], NONE); Self::RECENT], all: AHashMap::default() }
+    }
+}
+
+impl Interner {
+    const RECENT: usize = 256;
+
+    pub fn clear(&mut self) {
+        self.recent.iter_mut().for_each(|(_, number)| *number = NONE);
+        self.all.clear();
+    }
+
+    /// The key's number, which is the count of keys so far if it is new.
+    #[inline(always)]
+    pub fn number(&mut self, key: [u64; 3]) -> u32 {
+        let mixed = (key[0] ^ key[1].rotate_left(21) ^ key[2].rotate_left(7)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let slot = (mixed >> (64 - Self::RECENT.ilog2())) as usize;
+        match self.recent[slot] {
+            (known, number)
+                if number != NONE && (known[0] ^ key[0]) | (known[1] ^ key[1]) | (known[2] ^ key[2]) == 0 =>
+            {
+                number
+            }
+            _ => self.look_up(key, slot),
+        }
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, key: [u64; 3], slot: usize) -> u32 {
+        let next = self.all.len() as u32;
+        self.recent[slot] = (key, *self.all.entry(key).or_insert(next));
+        self.recent[slot].1
     }
 }
 

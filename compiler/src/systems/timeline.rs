@@ -6,6 +6,7 @@
 use super::tables::{List, filled};
 use crate::{Device, Plan, Queue, Wave};
 use bumpalo::Bump;
+use std::hint::select_unpredictable;
 
 /// What a pass or a merged group asks of the device.
 #[derive(Clone, Copy)]
@@ -54,11 +55,11 @@ struct Lane<'b> {
 }
 
 impl<F: Fn(usize) -> Burden> Model<'_, F> {
-    /// Sets each wave's times and gives the frame's. `ran` hears each step's start and end.
-    pub fn run(&self, waves: &mut [Wave], ran: impl FnMut(usize, f64, f64), scratch: &Bump) -> f32 {
+    /// Sets each wave's times, and gives the frame's.
+    pub fn run(&self, waves: &mut [Wave], scratch: &Bump) -> f32 {
         match waves.iter().all(|wave| wave.queue == Queue::Graphics) {
-            true => self.run_one_queue(waves, ran, scratch) as f32,
-            false => self.run_queues(waves, ran, scratch) as f32,
+            true => self.run_one_queue(waves, scratch) as f32,
+            false => self.run_queues(waves, |_, _, _| {}, scratch) as f32,
         }
     }
 
@@ -96,24 +97,30 @@ impl<F: Fn(usize) -> Burden> Model<'_, F> {
         }
     }
 
-    fn run_one_queue(&self, waves: &mut [Wave], mut ran: impl FnMut(usize, f64, f64), scratch: &Bump) -> f64 {
-        let (mut now, mut stretches) = (0.0, List::with_capacity_in(64, scratch));
+    fn run_one_queue(&self, waves: &mut [Wave], scratch: &Bump) -> f64 {
+        let (mut now, mut stretches) = (0.0, List::new_in(scratch));
         for wave in waves {
             let [before, after] = self.barriers_us(wave);
-            now += before;
-            let start = now;
-            self.stretch(wave, &mut stretches);
-            for stretch in stretches.iter().rev() {
-                let since = if stretch.alone { now } else { start };
-                now += f64::from(stretch.work_us * stretch.share.max(1.0));
-                ran(stretch.step as usize, since, now);
+            let start = now + before;
+            let (mut busy_us, mut longest, mut longest_full) = (0f32, 0, 0);
+            for Burden { cost_us, share, alone } in wave.steps.rows().map(&self.burden) {
+                busy_us += cost_us * select_unpredictable(alone, 1.0, share);
+                let cost = select_unpredictable(alone, 0, cost_us.to_bits());
+                (longest, longest_full) =
+                    (longest.max(cost), longest_full.max(select_unpredictable(share >= 1.0, cost, 0)));
             }
-            now += after;
+            // If the longest of the overlapping passes fills the device, the device is never idle.
+            if longest_full != longest {
+                self.stretch(wave, &mut stretches);
+                busy_us = stretches.iter().map(|stretch| stretch.work_us * stretch.share.max(1.0)).sum();
+            }
+            now = start + f64::from(busy_us) + after;
             (wave.start_us, wave.end_us) = (start as f32, now as f32);
         }
         now
     }
 
+    /// `ran` hears each step's start and end.
     fn run_queues(&self, waves: &mut [Wave], mut ran: impl FnMut(usize, f64, f64), scratch: &Bump) -> f64 {
         let handoff = f64::from(self.device.handoff_us);
         // The frame before ends on graphics, so the other queues start a hand-off later.
@@ -189,14 +196,14 @@ impl Plan {
     }
 
     pub(crate) fn predict_in(&mut self, scratch: &Bump) {
-        self.stats.predicted_us = model(&self.device, &self.steps).run(&mut self.waves, |_, _, _| {}, scratch);
+        self.stats.predicted_us = model(&self.device, &self.steps).run(&mut self.waves, scratch);
     }
 
     /// When the cost model starts and ends each of [`Plan::steps`], in microseconds from the start of the frame.
     pub fn step_times(&self) -> Vec<[f32; 2]> {
         let mut times = vec![[0.0; 2]; self.steps.len()];
         let ran = |step: usize, start, end| times[step] = [start as f32, end as f32];
-        model(&self.device, &self.steps).run(&mut self.waves.clone(), ran, &Bump::new());
+        model(&self.device, &self.steps).run_queues(&mut self.waves.clone(), ran, &Bump::new());
         times
     }
 }

@@ -29,8 +29,7 @@ pub(super) struct Terms {
 pub(super) struct Facts {
     pub track: u32,
     pub ownership: Ownership,
-    /// Which of a rule's layouts it takes.
-    pub layout_kind: usize,
+    pub texels: rules::Texels,
     pub accesses: AccessSet,
     /// The first live use of its resource, or of a history's previous contents.
     pub first_use: Option<Touch>,
@@ -51,10 +50,11 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
         Ownership::Import(Import { from, to, from_queue, to_queue, .. }) => {
             let (from_queue, to_queue) = (device.stand_in(from_queue), device.stand_in(to_queue));
             let changes = facts.accesses.intersects(rules::WRITING)
-                || facts.layout_kind != 0 && !facts.accesses.is_within(AccessSet::of(&[Access::StorageRead]));
+                || facts.texels != rules::Texels::None
+                    && !facts.accesses.is_within(AccessSet::of(&[Access::StorageRead]));
             Terms {
-                entry: need(from, facts.layout_kind, from_queue, device),
-                exit: need(to.unwrap_or(from), facts.layout_kind, to_queue, device),
+                entry: need(from, facts.texels, from_queue, device),
+                exit: need(to.unwrap_or(from), facts.texels, to_queue, device),
                 restores: to.is_none(),
                 from_queue,
                 to_queue,
@@ -74,13 +74,13 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
     }
 }
 
-fn need(state: State, layout_kind: usize, queue: Queue, device: &Device) -> Option<Need> {
-    let general = if layout_kind == 0 { Layout::Undefined } else { Layout::General };
+fn need(state: State, texels: rules::Texels, queue: Queue, device: &Device) -> Option<Need> {
+    let general = if texels == rules::Texels::None { Layout::Undefined } else { Layout::General };
     let (scope, layout, writes) = match state {
         State::Undefined => return None,
         State::Used(access) => (
             rules::outside_scope(access, queue, device),
-            rules::rule(access, Load::Keep).layouts[layout_kind],
+            texels.layout(rules::rule(access, Load::Keep)),
             access.writes(),
         ),
         State::Present => (Scope::NONE, Layout::Present, false),

@@ -19,15 +19,6 @@ pub(super) struct Need {
     pub discards: bool,
 }
 
-/// The instance that is accessed.
-#[derive(Clone, Copy)]
-pub(super) struct Subject {
-    pub instance: InstanceId,
-    pub concurrent: bool,
-    /// Whether it outlives the frame, and so may be guarded by a semaphore.
-    pub outside: bool,
-}
-
 /// How far back a global barrier is looked for that already waits for a source.
 const LOOK_BACK: usize = 8;
 
@@ -150,35 +141,35 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     #[inline(always)]
-    fn changes_owner(&self, state: &State<Q>, subject: Subject) -> bool {
+    fn changes_owner(&self, state: &State<Q>) -> bool {
         Q > 1
-            && !subject.concurrent
+            && !state.concurrent
             && state.has_contents
             && self.families[state.owner.index()] != self.families[self.queue.index()]
     }
 
     /// Whether `need` belongs to the phase that the cells are in. The uses of one node do, whatever they are.
     #[inline(always)]
-    pub fn joins(&self, state: &State<Q>, subject: Subject, need: &Need) -> bool {
+    pub fn joins(&self, state: &State<Q>, need: &Need) -> bool {
         let same_node = state.current_waves[self.queue().index()] == self.now;
         (need.layout == state.layout) & (need.class == state.class) & ((need.class != Class::Exclusive) | same_node)
-            && !self.changes_owner(state, subject)
+            && !self.changes_owner(state)
     }
 
     #[inline(always)]
-    pub fn access(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: impl FnOnce() -> Range) {
+    pub fn access(&mut self, state: &mut State<Q>, need: &Need, range: impl FnOnce() -> (InstanceId, Range)) {
         let queue = self.queue();
-        if self.joins(state, subject, need) {
-            self.make_visible(state, subject, need.scope);
+        if self.joins(state, need) {
+            self.make_visible(state, need.scope);
         } else {
-            let moves = self.changes_owner(state, subject);
+            let moves = self.changes_owner(state);
             state.roll(need.class);
             if moves && !need.discards {
-                self.hand_over(state, subject, need, range());
+                self.hand_over(state, need, range());
             } else if need.layout != state.layout || moves && need.layout != Layout::Undefined {
-                self.transition(state, subject, need, range());
+                self.transition(state, need, range());
             } else {
-                self.make_visible(state, subject, need.scope);
+                self.make_visible(state, need.scope);
             }
         }
         state.current |= as_source(need.scope);
@@ -199,14 +190,13 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
 
     /// What a barrier on this queue must wait for. Semaphores cover the rest.
     #[inline(always)]
-    fn local_source(&mut self, state: &State<Q>, subject: Subject, dst: Scope) -> Scope {
+    fn local_source(&mut self, state: &State<Q>, dst: Scope) -> Scope {
         let lane = self.queue().index();
         if state.follows_retired {
             self.births.scope |= dst;
             self.births.link = if self.births.link.is_empty() { dst.stages } else { self.births.link };
             // A swapchain's semaphore is waited for in the stages of the first use, and must chain into this.
-            self.retired[lane]
-                | Scope::new(if subject.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
+            self.retired[lane] | Scope::new(if state.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
         } else if state.source_waves[lane] > self.settled {
             source_on(self.queue(), state.source)
         } else {
@@ -215,18 +205,18 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     #[inline(always)]
-    fn make_visible(&mut self, state: &mut State<Q>, subject: Subject, scope: Scope) {
+    fn make_visible(&mut self, state: &mut State<Q>, scope: Scope) {
         self.wait_for(self.now, state.source_waves);
         if !(state.visible.contains(scope) && (Q == 1 || state.visible_on == self.queue)) {
-            self.widen(state, subject, scope);
+            self.widen(state, scope);
         }
     }
 
-    #[inline]
-    fn widen(&mut self, state: &mut State<Q>, subject: Subject, scope: Scope) {
+    #[inline(always)]
+    fn widen(&mut self, state: &mut State<Q>, scope: Scope) {
         let queue = self.queue();
         match state.opening {
-            _ if state.visible_on != queue => {}
+            _ if Q > 1 && state.visible_on != queue => {}
             Opening::None => {}
             opening => {
                 *match opening {
@@ -238,7 +228,12 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
                 return state.visible |= scope;
             }
         }
-        let src = self.local_source(state, subject, scope);
+        self.open_globally(state, scope);
+    }
+
+    #[inline(never)]
+    fn open_globally(&mut self, state: &mut State<Q>, scope: Scope) {
+        let (queue, src) = (self.queue(), self.local_source(state, scope));
         if src.is_empty() && !state.follows_retired {
             return;
         }
@@ -254,23 +249,16 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     #[inline(always)]
-    fn transition(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: Range) {
+    fn transition(&mut self, state: &mut State<Q>, need: &Need, (instance, range): (InstanceId, Range)) {
         let old = if need.discards { Layout::Undefined } else { state.layout };
-        let mut transition = Transition {
-            instance: subject.instance,
-            range,
-            src: Scope::NONE,
-            dst: need.scope,
-            old,
-            new: need.layout,
-            transfer: None,
-        };
+        let mut transition =
+            Transition { instance, range, src: Scope::NONE, dst: need.scope, old, new: need.layout, transfer: None };
         state.layout = need.layout;
-        if Q > 1 && subject.concurrent && need.class == Class::Read && self.hoist(state, transition) {
+        if Q > 1 && state.concurrent && need.class == Class::Read && self.hoist(state, transition) {
             return;
         }
         self.wait_for(self.now, state.source_waves);
-        transition.src = self.local_source(state, subject, need.scope);
+        transition.src = self.local_source(state, need.scope);
         let is_first = state.follows_retired && self.first_births[self.queue().index()].0 == 0;
         if is_first {
             self.first_born.push((self.queue(), self.transitions.len() as u32));
@@ -313,7 +301,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     /// Releases the cells after their last use, and acquires them here.
-    fn hand_over(&mut self, state: &mut State<Q>, subject: Subject, need: &Need, range: Range) {
+    fn hand_over(&mut self, state: &mut State<Q>, need: &Need, (instance, range): (InstanceId, Range)) {
         let last = state.source_waves.into_iter().max().unwrap_or(0);
         let from = self.wave(last).queue;
         // Other queues of the old family must be done with it too.
@@ -321,8 +309,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         self.wait_for(self.now, std::array::from_fn(|lane| if lane == from.index() { last } else { 0 }));
         let (old, new, transfer) =
             (std::mem::replace(&mut state.layout, need.layout), need.layout, Some((from, self.queue)));
-        let halves =
-            Transition { instance: subject.instance, range, src: Scope::NONE, dst: Scope::NONE, old, new, transfer };
+        let halves = Transition { instance, range, src: Scope::NONE, dst: Scope::NONE, old, new, transfer };
         // What the frame before left on this queue is not known yet.
         let src = if state.follows_retired {
             Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_WRITE)

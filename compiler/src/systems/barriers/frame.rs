@@ -76,3 +76,19 @@ pub(super) fn add_full_barriers(plan: &mut Plan) {
         wave.before = Barrier { global: Dependency { src: all, dst: all }, ..wave.before };
     }
 }
+
+/// Without ray queries, a scope that names a structure read may name no shader but ray tracing's
+/// (VUID-VkMemoryBarrier2-dstAccessMask-06256). A union of scopes may do so, and then says `MEMORY_READ`.
+pub(super) fn spare_ray_queries(plan: &mut Plan) {
+    use crate::{Accesses, Desc, ShaderStages};
+    if !plan.physicals.iter().any(|physical| matches!(physical.desc, Desc::AccelerationStructure(_))) {
+        return;
+    }
+    let others = crate::systems::lower::rules::pipeline_stages(!ShaderStages::RAY_TRACING);
+    let globals = plan.waves.iter_mut().flat_map(|wave| [&mut wave.before.global.dst, &mut wave.after.global.dst]);
+    for scope in globals.chain(plan.transitions.iter_mut().map(|transition| &mut transition.dst)) {
+        if scope.accesses.contains(Accesses::ACCELERATION_STRUCTURE_READ) && scope.stages.intersects(others) {
+            scope.accesses = (scope.accesses - Accesses::ACCELERATION_STRUCTURE_READ) | Accesses::MEMORY_READ;
+        }
+    }
+}

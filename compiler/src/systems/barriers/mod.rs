@@ -14,14 +14,14 @@ use super::lower::Shape;
 use super::lower::rules::as_source;
 use super::runs::{MANY_RUNS, Runs};
 use super::tables::{Class, Does, List, Touch, filled};
-use crate::declare::rows::NONE;
+
 use crate::{
     Accesses, Boundary, Declared, InstanceId, Layout, Memory, Ownership, Plan, Queue, Resting, Role, Scope, Span,
     Stages,
 };
 use boundary::{Facts, Terms};
 use bumpalo::Bump;
-use emit::{Emitter, Need, Subject};
+use emit::{Emitter, Need};
 use state::{Opening, Stamp, State};
 
 /// The tables that barriers are derived from.
@@ -34,12 +34,22 @@ pub(crate) struct Sources<'a> {
     pub clocks: &'a [Clock],
 }
 
+impl Sources<'_> {
+    #[inline(always)]
+    fn whole(&self, track: usize) -> (InstanceId, crate::Range) {
+        (InstanceId(self.instances.of_track[track]), self.shapes[self.uses.tracks[track].shape as usize].whole)
+    }
+}
+
 pub(crate) fn derive(from: &Sources, plan: &mut Plan, scratch: &Bump) {
     let terms = outside_terms(from, plan, scratch);
     let on_graphics = |terms: &Terms| (terms.from_queue, terms.to_queue) == (Queue::Graphics, Queue::Graphics);
     match from.clocks.is_empty() && terms.iter().all(on_graphics) {
         true => derive_on::<1>(from, terms, plan, scratch),
         false => derive_on::<3>(from, terms, plan, scratch),
+    }
+    if !plan.device.ray_query {
+        frame::spare_ray_queries(plan);
     }
     if plan.options.full_barriers {
         frame::add_full_barriers(plan);
@@ -65,28 +75,20 @@ fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Ter
         let copies = if track.role == Role::Previous { [row, track.twin] } else { [track.twin, row] };
         let first_use =
             copies.iter().filter_map(|&copy| touches.get(*first_uses.get(copy as usize)? as usize)).next().copied();
-        let layout_kind = from.shapes[track.shape as usize].layout_kind.into();
+        let texels = from.shapes[track.shape as usize].summary.texels;
         boundary::terms(
-            &Facts { track: row, ownership, layout_kind, accesses: from.lifetimes.accesses[row as usize], first_use },
+            &Facts { track: row, ownership, texels, accesses: from.lifetimes.accesses[row as usize], first_use },
             &plan.device,
         )
     }))
 }
 
-/// What the sweep keeps of a track, beside its state.
-#[derive(Clone, Copy)]
-struct About<const Q: usize> {
-    subject: Subject,
-    grid: u32,
-    shape: u32,
-    /// The wave on each queue after which its bytes can be reused, or 0 if that never matters.
-    retires: [Stamp; Q],
-}
-
 struct Sweep<'a, 'b, const Q: usize> {
     from: &'a Sources<'a>,
     emitter: Emitter<'a, 'b, Q>,
-    tracks: &'b mut [(About<Q>, State<Q>)],
+    tracks: &'b mut [State<Q>],
+    /// For each track, the wave on each queue after which its bytes can be reused, or 0 if that never matters.
+    retires: &'b [[Stamp; Q]],
     /// For a cut track, these have the states. Its state in `tracks` collects the scope of all its uses.
     runs: Runs<'b, State<Q>>,
 }
@@ -94,23 +96,23 @@ struct Sweep<'a, 'b, const Q: usize> {
 fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, scratch: &Bump) {
     let Uses { cells, tracks, work, touches } = from.uses;
     let body = frame::surround(plan, Q);
-    let states = scratch.alloc_slice_fill_iter(tracks.iter().enumerate().map(|(row, track)| {
-        let instance = InstanceId(from.instances.of_track[row]);
-        let concurrent = Q > 1 && instance.0 != NONE && plan.physical(instance).sharing.is_concurrent();
+    let states = filled(scratch, tracks.len(), State::default());
+    let retires = scratch.alloc_slice_fill_with(tracks.len(), |row| {
         let lives = from.lifetimes.on_queues(row);
-        let retires = std::array::from_fn(|queue| lives[queue].last + body.start + 1);
-        let subject = Subject { instance, concurrent, outside: !track.is_transient() };
-        (About { subject, grid: track.grid, shape: track.shape, retires }, State::default())
-    }));
+        std::array::from_fn(|queue| lives[queue].last + body.start + 1)
+    });
     for terms in terms {
-        let (about, state) = &mut states[terms.track as usize];
-        *state = terms.opening();
-        about.retires = if terms.wraps { about.retires } else { [0; Q] };
+        let row = terms.track as usize;
+        states[row] = State { outside: true, ..terms.opening() };
+        retires[row] = if terms.wraps { retires[row] } else { [0; Q] };
     }
-    let runs = Runs::new(tracks, cells, |row| states[row].1, scratch);
+    for (instance, &row) in plan.instances.iter().zip(from.instances.tracks).take_while(|_| Q > 1) {
+        states[row as usize].concurrent = plan.physicals[instance.physical as usize].sharing.is_concurrent();
+    }
+    let runs = Runs::new(tracks, cells, |row| states[row], scratch);
     plan.transitions.reserve(tracks.len() * 2);
     let emitter = Emitter::new(&mut plan.waves, &mut plan.transitions, body, plan.device.families, scratch);
-    let mut sweep = Sweep { from, emitter, tracks: states, runs };
+    let mut sweep = Sweep { from, emitter, tracks: states, retires, runs };
 
     for row in body.rows() {
         sweep.emitter.open(row, from.clocks.get(row - Q));
@@ -144,11 +146,11 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
             | 1 << terms.to_queue.index()
             | u8::from(terms.entry.is_some()) << terms.from_queue.index(),
     }));
-    narrow_first_stages(from, terms, plan, scratch);
+    narrow_first_stages(from, terms, plan);
 }
 
 /// An image without contents that is used whole on one queue is guarded in the stages of its first transition alone.
-fn narrow_first_stages(from: &Sources, terms: &[Terms], plan: &mut Plan, _scratch: &Bump) {
+fn narrow_first_stages(from: &Sources, terms: &[Terms], plan: &mut Plan) {
     for (terms, boundary) in terms.iter().zip(&mut plan.boundaries) {
         let track = terms.track as usize;
         if terms.entry.is_none()
@@ -175,28 +177,29 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             class: touch.class,
             discards: touch.does.contains(Does::DISCARD),
         };
-        if self.tracks[touch.track as usize].0.grid != NONE {
-            self.touch_cells(id, touch, &need);
+        let row = touch.track as usize;
+        let current = if touch.does.contains(Does::CUT) {
+            self.touch_cells(id, touch, &need)
         } else {
-            let (about, state) = &mut self.tracks[touch.track as usize];
-            self.emitter.access(state, about.subject, &need, || self.from.shapes[about.shape as usize].whole);
-        }
-        let (about, state) = &self.tracks[touch.track as usize];
-        let retires = about.retires[self.emitter.queue().index()] == self.emitter.now();
-        self.emitter.dying |= if retires { state.current } else { Scope::NONE };
+            let state = &mut self.tracks[row];
+            self.emitter.access(state, &need, || self.from.whole(row));
+            state.current
+        };
+        let retires = self.retires[row][self.emitter.queue().index()] == self.emitter.now();
+        self.emitter.dying |= std::hint::select_unpredictable(retires, current, Scope::NONE);
     }
 
+    /// Gives the scope of all the track's uses so far.
     #[inline(never)]
-    fn touch_cells(&mut self, id: usize, touch: &Touch, need: &Need) {
-        let (about, all) = &mut self.tracks[touch.track as usize];
-        all.current |= as_source(need.scope);
-        let (grid, subject, now) =
-            (&self.from.uses.cells.grids[about.grid as usize], about.subject, self.emitter.now());
+    fn touch_cells(&mut self, id: usize, touch: &Touch, need: &Need) -> Scope {
+        let (row, now) = (touch.track as usize, self.emitter.now());
+        let (about, instance) = (&self.from.uses.tracks[row], InstanceId(self.from.instances.of_track[row]));
+        let grid = &self.from.uses.cells.grids[about.grid as usize];
         for cells in self.from.uses.cells.of(about.grid, id, touch) {
             let span = self.runs.isolate(touch.track, cells);
             // Cells that all begin a new phase take one barrier between them.
             self.runs.join(span, |state, next| {
-                let joins = |state| self.emitter.joins(state, subject, need);
+                let joins = |state| self.emitter.joins(state, need);
                 let one_barrier = state.is_like(next) && !joins(state) && !joins(next);
                 one_barrier.then(|| state.absorb(next)).is_some()
             });
@@ -204,7 +207,7 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             while start < span.end {
                 let (end, state) = self.runs.at(start);
                 let run = Span { start: start - span.start + cells.start, end: end - span.start + cells.start };
-                self.emitter.access(state, subject, need, || grid.range(run));
+                self.emitter.access(state, need, || (instance, grid.range(run)));
                 (start, count) = (end, count + 1);
             }
             self.runs.join(span, |state, next| {
@@ -218,11 +221,13 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
                 (blurs || state == next).then(|| state.absorb(next)).is_some()
             });
         }
+        self.tracks[row].current |= as_source(need.scope);
+        self.tracks[row].current
     }
 
     /// Calls `visit` with the emitter, and the state and range of each run of a track.
     fn each_run(&mut self, track: u32, mut visit: impl FnMut(&mut Emitter<Q>, &mut State<Q>, crate::Range)) {
-        let (about, state) = &mut self.tracks[track as usize];
+        let (about, state) = (&self.from.uses.tracks[track as usize], &mut self.tracks[track as usize]);
         let Some(grid) = self.from.uses.cells.grids.get(about.grid as usize) else {
             return visit(&mut self.emitter, state, self.from.shapes[about.shape as usize].whole);
         };
@@ -241,7 +246,7 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
     /// Takes an outside track to its exit state. Only the host's turn comes in the second round, after a change of
     /// owner in the first.
     fn leave(&mut self, terms: &Terms, first_round: bool, exit: &mut Resting) {
-        let (subject, queue) = (self.tracks[terms.track as usize].0.subject, terms.to_queue);
+        let (instance, queue) = (InstanceId(self.from.instances.of_track[terms.track as usize]), terms.to_queue);
         let for_host = terms.exit.is_some_and(|exit| exit.scope.stages == Stages::HOST);
         if !first_round && !for_host {
             return;
@@ -300,7 +305,7 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             if for_host && need.layout != state.layout {
                 need.scope.stages |= Stages::ALL_COMMANDS;
             }
-            emitter.access(state, subject, &need, || range);
+            emitter.access(state, &need, || (instance, range));
             let left = Scope::new(need.scope.stages - Stages::HOST, as_source(need.scope).accesses);
             exit.scope |= if for_host { left | before } else { left };
             if terms.wraps {

@@ -40,6 +40,10 @@ pub(super) struct State<const Q: usize> {
     /// Whether the source is whatever used these bytes before: another instance, or the frame before.
     pub follows_retired: bool,
     pub has_contents: bool,
+    /// Whether every queue family may use it without a transfer.
+    pub concurrent: bool,
+    /// Whether it outlives the frame, and so may be guarded by a semaphore.
+    pub outside: bool,
 }
 
 impl<const Q: usize> Default for State<Q> {
@@ -57,6 +61,8 @@ impl<const Q: usize> Default for State<Q> {
             visible_on: Queue::Graphics,
             follows_retired: true,
             has_contents: false,
+            concurrent: false,
+            outside: false,
         }
     }
 }

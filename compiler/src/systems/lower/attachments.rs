@@ -1,8 +1,8 @@
 //! Checks that the attachments of a raster pass go together.
 
 use super::{Lowering, Special, Target, options, rules};
-use crate::systems::tables::Touch;
-use crate::{Access, AccessSet, Declared, Error, Load, PassId, Range, Subresources, Use};
+use crate::systems::tables::{Does, List, Touch};
+use crate::{Access, Declared, Device, Error, Load, PassId, Range, Subresources, Use};
 
 /// What an image use draws to.
 pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
@@ -15,34 +15,37 @@ pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
     }
 }
 
-/// `plain` says that no use of the pass selects anything.
-#[inline]
-pub(super) fn check(
-    cx: &Lowering,
-    pass: PassId,
-    touches: &mut [Touch],
-    accesses: AccessSet,
-    plain: bool,
-    special: &mut Special,
-) -> Result<(), Box<Error>> {
-    const UNCOMMON: AccessSet = AccessSet::of(&[Access::Resolve, Access::ShadingRate]);
-    if plain && !accesses.intersects(UNCOMMON) && cx.declared.pass(pass).view_mask == 0 {
-        let (mut common, mut agree, mut colors, mut depths) = (None, true, 0, 0);
-        for touch in touches.iter().filter(|touch| rules::DRAWN.contains(touch.access)) {
-            let shape = &cx.shapes[cx.tracks[touch.track as usize].shape as usize];
-            agree &= (*common.get_or_insert(&shape.target) == &shape.target) & !shape.has_mips;
-            colors += u32::from(touch.access == Access::Color);
-            depths += u32::from(matches!(touch.access, Access::Depth | Access::DepthRead));
-        }
-        if agree && colors <= cx.device.max_color_attachments && depths <= 1 {
-            return Ok(());
-        }
-    }
-    check_in_full(cx, pass, touches, special).map_err(Box::new)
+/// Enough of a pass's attachments to see that whole images plainly go together.
+pub(super) struct Tally {
+    any_target: u64,
+    every_target: u64,
+    /// Colour attachments, and in the upper half depth attachments.
+    counts: u64,
 }
 
-#[inline(never)]
-fn check_in_full(cx: &Lowering, pass: PassId, touches: &mut [Touch], special: &mut Special) -> Result<(), Error> {
+impl Default for Tally {
+    fn default() -> Self {
+        Self { any_target: 0, every_target: u64::MAX, counts: 0 }
+    }
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, touch: &Touch, target: u64) {
+        let attaches = u64::from(touch.does.contains(Does::ATTACH)).wrapping_neg();
+        self.any_target |= target & attaches;
+        self.every_target &= target | !attaches;
+        self.counts += attaches & if touch.access == Access::Color { 1 } else { 1 << 32 };
+    }
+
+    #[inline(always)]
+    pub fn is_plain(&self, device: &Device) -> bool {
+        let agree = (self.any_target == self.every_target) & (self.any_target != 0);
+        (self.counts == 0) | agree & (self.counts >> 32 <= 1) & (self.counts as u32 <= device.max_color_attachments)
+    }
+}
+
+pub(super) fn check(cx: &Lowering, pass: PassId, touches: &mut [Touch], special: &mut Special) -> Result<(), Error> {
     let declared = cx.declared;
     let view_mask = declared.pass(pass).view_mask;
     let mismatch = |a: &Use, b: &Use, cause: String| Error::AttachmentMismatch {
@@ -52,7 +55,7 @@ fn check_in_full(cx: &Lowering, pass: PassId, touches: &mut [Touch], special: &m
         cause: cause.into(),
     };
     let (mut first, mut depth, mut rate) = (None::<Use>, [None::<Use>; 2], None::<Use>);
-    let (mut colors, mut resolved) = (0, [None; 34]);
+    let (mut colors, mut resolved) = (0, List::new_in(special.partial.bump()));
     let first_id = declared.use_ids(pass).start;
     for at in 0..touches.len() {
         let touch = &mut touches[at];
@@ -127,12 +130,7 @@ fn are_two_aspects(a: &Use, b: &Use) -> bool {
 }
 
 /// `resolved` collects the pass's resolves with their sources.
-fn check_resolve(
-    cx: &Lowering,
-    source: &Use,
-    to: &Use,
-    resolved: &mut [Option<(Use, Use)>],
-) -> Result<(), &'static str> {
+fn check_resolve(cx: &Lowering, source: &Use, to: &Use, resolved: &mut List<(Use, Use)>) -> Result<(), &'static str> {
     let format =
         |used: &Use| cx.declared.resource(used.resource).desc.image().map(|image| used.view_format(image.format));
     let aspects = |used: &Use| used.range.image().map(|part| part.aspects).unwrap_or_default();
@@ -143,15 +141,12 @@ fn check_resolve(
     if from[..3] != target[..3] || format(source) != format(to) || !aspects(source).contains(aspects(to)) {
         return Err("a resolve's source and target have the same size, layers, format and aspects");
     }
-    for entry in resolved {
-        let Some((other_source, other)) = entry else {
-            *entry = Some((*source, *to));
-            return Ok(());
-        };
+    for (other_source, other) in &*resolved {
         let both_depth = source.access != Access::Color && other_source.access != Access::Color;
         if (both_depth || other_source.id == source.id) && !are_two_aspects(other, to) {
             return Err("an attachment resolves once, and depth and stencil resolve into one image");
         }
     }
-    Err("the pass has more resolves than it can have attachments")
+    resolved.push((*source, *to));
+    Ok(())
 }

@@ -7,15 +7,14 @@ mod resources;
 pub(crate) mod rules;
 
 pub(crate) use attachments::target_of;
-pub(crate) use resources::{Shape, ShapeIndex, Target, lower_resources};
+pub(crate) use resources::{Shape, Summary, Target, lower_resources};
 
-use super::tables::{Class, Does, List, Stop, Touch, Track, Work, filled};
-use crate::declare::rows::NONE;
+use super::tables::{Does, List, Stop, Touch, Track, Work};
 use crate::{
-    Access, AccessSet, Declared, Device, Error, Options, PassDecl, PassId, PassKind, Queue, QueueReason, Scope, Stages,
-    UseId, limits,
+    Access, Declared, Device, Error, Options, PassDecl, PassId, PassKind, Queue, QueueReason, Stages, UseId, limits,
 };
 use bumpalo::Bump;
+use rules::Texels;
 
 /// What every part of lowering reads.
 pub(crate) struct Lowering<'a> {
@@ -34,15 +33,13 @@ pub(crate) struct Special<'b> {
     pub viewed: List<'b, UseId>,
     /// Pinned reads with the pass that each is pinned to, sorted by that pass.
     pub pins: List<'b, (PassId, UseId)>,
-    /// For each resource, its accesses, those of passes that will be culled included.
-    pub accesses: &'b mut [AccessSet],
 }
 
 /// How much of its resource a use covers.
 #[derive(Clone, Copy)]
 struct Extent {
     bytes: f32,
-    texels: f32,
+    outputs: f32,
 }
 
 /// The least share that is estimated: even a tiny pass holds part of the device.
@@ -69,81 +66,95 @@ pub(crate) fn check_device(device: &Device) -> Result<(), Error> {
 
 pub(crate) fn lower_passes<'b>(
     cx: &Lowering,
+    summaries: &mut [Summary],
     touches: &mut [Touch],
     work: &mut [Work],
     scratch: &'b Bump,
 ) -> Result<Special<'b>, Stop> {
-    let mut special = Special {
-        partial: List::new_in(scratch),
-        viewed: List::new_in(scratch),
-        pins: List::new_in(scratch),
-        accesses: filled(scratch, cx.tracks.len(), AccessSet::EMPTY),
-    };
-    let mut sorted = List::new_in(scratch);
-    let (rows, last_user) = (cx.declared.use_rows(), filled(scratch, cx.tracks.len(), NONE));
-    let us_per_byte = cx.device.bytes_per_us.recip();
-    for ((pass, decl), work) in cx.declared.pass_ids().zip(cx.declared.passes()).zip(work) {
-        let uses = cx.declared.use_ids(pass);
-        let legal = rules::of_pass(decl.kind);
-        let shaders = rules::pipeline_stages(decl.kind.shader_stages() & cx.device.shader_stages);
-        let (mut bytes, mut texels, mut repeats, mut plain) = (0f32, 0f32, false, true);
-        let mut accesses = AccessSet::EMPTY;
-        let touches = &mut touches[uses.rows()];
-        for ((id, row), touch) in (uses.start..).map(UseId).zip(&rows[uses.rows()]).zip(&mut *touches) {
-            let track = &cx.tracks[row.resource.index()];
-            let (shape, rule) = (&cx.shapes[track.shape as usize], rules::rule(row.access, row.load));
-            let writes = rule.does.contains(Does::WRITE);
-            *touch = Touch {
-                track: row.resource.0,
-                pass,
-                scope: Scope::new(rule.scope.stages | rule.in_shaders & shaders, rule.scope.accesses),
-                does: rule.does | shape.planes,
-                access: row.access,
-                layout: rule.layouts[usize::from(shape.layout_kind)],
-                class: if writes { Class::Exclusive } else { Class::Read },
-                slot: None,
-            };
-            let mut extent = Extent { bytes: shape.bytes, texels: shape.texels };
-            let suspect = !legal.intersection(track.allowed).contains(row.access) | rule.does.is_empty();
-            if suspect | touch.scope.is_empty() | (row.detail != NONE) | !row.flags.is_empty() | !row.stages.is_empty()
-            {
-                options::apply(cx, id, touch, &mut extent, &mut special)?;
-                plain &= row.detail == NONE;
+    let mut special =
+        Special { partial: List::new_in(scratch), viewed: List::new_in(scratch), pins: List::new_in(scratch) };
+    let (mut pieces, rows) = (List::new_in(scratch), cx.declared.use_rows());
+    let stages_on = !rules::pipeline_stages(!cx.device.shader_stages);
+    let (us_per_byte, share_per_output) = (cx.device.bytes_per_us.recip(), cx.device.full_texels.recip());
+    let one_queue = !cx.options.async_queues || cx.device.families[1..] == [None; 2];
+    let unpinned = if one_queue { QueueReason::OneQueue } else { QueueReason::NoGain };
+    for ((pass, decl), work) in cx.declared.pass_ids().zip(cx.declared.passes()).zip(&mut *work) {
+        let (uses, templates) = (cx.declared.use_ids(pass), rules::templates(decl.kind));
+        let (mut bytes, mut outputs, mut does) = (0f32, 0, Does::empty());
+        let mut drawn = attachments::Tally::default();
+        let (rows, touches) = (&rows[uses.rows()], &mut touches[uses.rows()]);
+        for (at, (row, touch)) in rows.iter().zip(&mut *touches).enumerate() {
+            let summary = &mut summaries[row.resource.index()];
+            let template = &templates[summary.texels as usize][row.access as usize][row.load as usize];
+            *touch = Touch { track: row.resource.0, pass, ..*template };
+            touch.scope.stages &= stages_on;
+            let mut extent = Extent { bytes: summary.bytes, outputs: summary.outputs };
+            if touch.scope.is_empty() | !summary.allowed.contains(row.access) | row.has_options() {
+                extent = options::apply(cx, UseId(uses.start + at as u32), summary, touch, &mut special)?;
             }
-            repeats |= std::mem::replace(&mut last_user[touch.track as usize], pass.0) == pass.0;
-            accesses = accesses.with(row.access);
-            special.accesses[row.resource.index()] = special.accesses[row.resource.index()].with(row.access);
+            let repeats = std::mem::replace(&mut summary.last_user, pass.0 + 1) == pass.0 + 1;
+            summary.declared = summary.declared.with(row.access);
+            does |= touch.does | if repeats { Does::TANGLED } else { Does::empty() };
+            drawn.add(touch, summary.target);
             bytes += extent.bytes;
-            let output = extent.texels * f32::from(writes);
-            texels = if output > texels { output } else { texels };
+            // Positive floats order as their bits do.
+            outputs = outputs.max(if touch.does.contains(Does::WRITE) { extent.outputs.to_bits() } else { 0 });
         }
-        if decl.kind == PassKind::Raster {
-            attachments::check(cx, pass, touches, accesses, plain, &mut special)?;
-        }
-        if accesses.contains(Access::AccelBuild) {
-            read_in_build(cx, pass, touches);
-        }
-        if repeats {
-            overlaps::reconcile(cx, pass, touches, &mut sorted)?;
-        }
+        let (raster, share) = (decl.kind == PassKind::Raster, f32::from_bits(outputs) * share_per_output);
         *work = Work {
             uses,
-            cost_us: decl.cost_us.unwrap_or(cx.device.launch_us + bytes * us_per_byte),
-            share: decl.share.unwrap_or((texels / cx.device.full_texels).clamp(LEAST_SHARE, 1.0)),
-            raster: decl.kind == PassKind::Raster,
+            cost_us: cx.device.launch_us + bytes * us_per_byte,
+            share: f32::from_bits(share.to_bits().clamp(LEAST_SHARE.to_bits(), 1f32.to_bits())),
+            lowest: if raster { Queue::Graphics } else { Queue::Compute },
+            pinned: None,
+            reason: if raster { QueueReason::OnlyGraphicsCan } else { unpinned },
+            raster,
             side_effect: decl.side_effect,
-            repeats,
-            ..Work::default()
+            does,
         };
-        check_hints(decl)
-            .and_then(|()| choose_queues(cx, decl, touches, work))
-            .map_err(|cause| Error::InvalidPass { pass: cx.declared.named_pass(pass), cause })?;
-        if decl.queue.is_some_and(|queue| decl.kind == PassKind::Transfer && queue > work.lowest) {
-            check_pinned_transfer(cx, pass, touches)?;
+        let has_options = decl.queue.is_some() | decl.cost_us.is_some() | decl.share.is_some() | (decl.view_mask != 0);
+        let is_plain = !does.intersects(Does::UNCOMMON | Does::TANGLED | Does::PART) & drawn.is_plain(cx.device);
+        if has_options | !is_plain | (decl.kind == PassKind::Transfer) {
+            look_again(cx, pass, is_plain, touches, work, &mut special, &mut pieces)?;
         }
     }
     special.pins.sort_unstable();
+    for &(writer, _) in special.pins.chunk_by(|a, b| a.0 == b.0).map(|pins| &pins[0]) {
+        work[writer.index()].does |= Does::TANGLED;
+        touches[work[writer.index()].uses.rows()].iter_mut().for_each(|touch| touch.does |= Does::TANGLED);
+    }
     Ok(special)
+}
+
+/// What few passes need.
+#[inline(never)]
+fn look_again(
+    cx: &Lowering,
+    pass: PassId,
+    is_plain: bool,
+    touches: &mut [Touch],
+    work: &mut Work,
+    special: &mut Special,
+    pieces: &mut List<overlaps::Piece>,
+) -> Result<(), Box<Error>> {
+    let decl = cx.declared.pass(pass);
+    let invalid = |cause| Error::InvalidPass { pass: cx.declared.named_pass(pass), cause };
+    check_hints(decl).and_then(|()| choose_queues(cx, decl, touches, work)).map_err(invalid)?;
+    (work.cost_us, work.share) = (decl.cost_us.unwrap_or(work.cost_us), decl.share.unwrap_or(work.share));
+    if decl.kind == PassKind::Transfer && decl.queue.is_some() {
+        check_pinned_transfer(cx, pass, touches)?;
+    }
+    if work.raster && (!is_plain || decl.view_mask != 0) {
+        attachments::check(cx, pass, touches, special)?;
+    }
+    if !work.raster && work.does.contains(Does::UNCOMMON) {
+        read_in_build(cx, pass, touches);
+    }
+    if work.does.contains(Does::TANGLED) {
+        overlaps::reconcile(cx, pass, touches, pieces)?;
+        touches.iter_mut().for_each(|touch| touch.does |= Does::TANGLED);
+    }
+    Ok(())
 }
 
 #[inline]
@@ -176,8 +187,8 @@ fn read_in_build(cx: &Lowering, pass: PassId, touches: &mut [Touch]) {
 fn lowest_for_transfer(cx: &Lowering, touch: &Touch) -> Queue {
     let shape = &cx.shapes[cx.tracks[touch.track as usize].shape as usize];
     match touch.access {
-        _ if shape.layout_kind == 0 => Queue::Transfer,
-        _ if shape.layout_kind == 2 || shape.target[3] > 1 => Queue::Graphics,
+        _ if shape.summary.texels == Texels::None => Queue::Transfer,
+        _ if shape.summary.texels != Texels::Color || shape.target[3] > 1 => Queue::Graphics,
         Access::BlitSrc | Access::BlitDst => Queue::Graphics,
         Access::Clear => Queue::Compute,
         _ => Queue::Transfer,
@@ -196,7 +207,6 @@ fn choose_queues(cx: &Lowering, decl: &PassDecl, touches: &[Touch], work: &mut W
             touches.iter().map(|touch| lowest_for_transfer(cx, touch)).fold(limit, Queue::min)
         }
     };
-    let one_queue = !cx.options.async_queues || cx.device.families[1..] == [None; 2];
     work.reason = match decl.queue {
         Some(queue) if queue > work.lowest && decl.kind != PassKind::Transfer => {
             return Err("it is pinned to a queue that cannot do its kind of work");
@@ -206,8 +216,7 @@ fn choose_queues(cx: &Lowering, decl: &PassDecl, touches: &[Touch], work: &mut W
             work.pinned = Some(cx.device.stand_in(queue.min(work.lowest)));
             if work.pinned == decl.queue { QueueReason::Pinned } else { QueueReason::StandIn }
         }
-        _ if one_queue => QueueReason::OneQueue,
-        _ => QueueReason::NoGain,
+        _ => work.reason,
     };
     Ok(())
 }

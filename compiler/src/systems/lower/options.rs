@@ -1,6 +1,6 @@
 //! Checks and applies what a use says beyond its resource and access: range, view, stages and pin.
 
-use super::{Extent, Lowering, Special, rules};
+use super::{Extent, Lowering, Special, Summary, rules};
 use crate::declare::rows::{NONE, UseFlags, UseRow};
 use crate::systems::tables::{Class, Does, Touch};
 use crate::{Access, Aspects, Desc, Error, FormatKind, ImageDesc, Load, Ownership, Range, Subresources, Use, UseId};
@@ -9,14 +9,15 @@ use crate::{Access, Aspects, Desc, Error, FormatKind, ImageDesc, Load, Ownership
 pub(super) fn apply(
     cx: &Lowering,
     id: UseId,
+    summary: &Summary,
     touch: &mut Touch,
-    extent: &mut Extent,
     special: &mut Special,
-) -> Result<(), Box<Error>> {
+) -> Result<Extent, Box<Error>> {
+    let mut extent = Extent { bytes: summary.bytes, outputs: summary.outputs };
     let row = &cx.declared.use_rows()[id.index()];
-    check_row(cx, row, touch).map_err(|cause| cx.invalid(touch, cause))?;
+    check_row(cx, row, summary, touch).map_err(|cause| cx.invalid(touch, cause))?;
     if row.detail == NONE {
-        return Ok(());
+        return Ok(extent);
     }
     let used = cx.declared.use_in(touch.pass, id);
     let desc = &cx.declared.resource(row.resource).desc;
@@ -28,7 +29,7 @@ pub(super) fn apply(
     }
     if used.range != whole {
         let fraction = desc.bytes_of(used.range) as f32 / extent.bytes;
-        *extent = Extent { bytes: extent.bytes * fraction, texels: extent.texels * fraction };
+        extent = Extent { bytes: extent.bytes * fraction, outputs: extent.outputs * fraction };
         narrow(touch, id, used.range, whole, special);
     }
     if used.selection.cube || used.selection.format.is_some() {
@@ -42,11 +43,11 @@ pub(super) fn apply(
         } else {
             touch.does |= Does::PINNED;
             special.pins.push((writer, id));
-            return Ok(());
+            return Ok(extent);
         };
         return Err(cx.invalid(touch, cause).into());
     }
-    Ok(())
+    Ok(extent)
 }
 
 /// Makes `touch` cover `range`, which is less than `whole`.
@@ -66,13 +67,13 @@ pub(super) fn narrow(touch: &mut Touch, id: UseId, range: Range, whole: Range, s
     }
 }
 
-fn check_row(cx: &Lowering, row: &UseRow, touch: &mut Touch) -> Result<(), String> {
+fn check_row(cx: &Lowering, row: &UseRow, summary: &Summary, touch: &mut Touch) -> Result<(), String> {
     let (track, kind) = (&cx.tracks[row.resource.index()], cx.declared.pass(touch.pass).kind);
     let (shape, rule) = (&cx.shapes[track.shape as usize], rules::rule(row.access, row.load));
     if !rules::of_pass(kind).contains(row.access) {
         return Err(format!("a {kind} pass cannot make that use"));
     }
-    if !shape.accepts.contains(row.access) {
+    if !shape.summary.allowed.contains(row.access) {
         return Err(match shape.desc {
             Desc::Image(image) if image.samples > 1 => format!("it is a multisampled {} image", image.format),
             Desc::Image(image) => format!("it is a {} image", image.format),
@@ -80,7 +81,7 @@ fn check_row(cx: &Lowering, row: &UseRow, touch: &mut Touch) -> Result<(), Strin
             Desc::AccelerationStructure(_) => "it is an acceleration structure".into(),
         });
     }
-    if !track.allowed.contains(row.access) {
+    if !summary.allowed.contains(row.access) {
         return Err("its usage, which is fixed when it is made, does not allow that".into());
     }
     if rule.does.is_empty() {

@@ -1,16 +1,15 @@
 //! Checks each resource, and gives it a track. What follows from a description is worked out once, as a shape.
 
-use super::rules;
+use super::rules::{self, Texels};
 use crate::declare::rows::NONE;
 use crate::store::Rows;
-use crate::systems::tables::{Does, List, Stop, Track};
+use crate::systems::tables::{Interner, List, Stop, Track, filled};
 use crate::{
-    Access, AccessSet, Aspects, Declared, Desc, Device, Error, FormatKind, ImageDesc, Import, Ownership, ResourceDecl,
+    Access, AccessSet, Declared, Desc, Device, Error, FormatKind, ImageDesc, Import, Ownership, ResourceDecl,
     ResourceId, Role, State, limits,
 };
-use ahash::AHashMap;
+
 use bumpalo::Bump;
-use std::collections::hash_map::Entry;
 
 /// The width, height, layers and samples that the attachments of a render pass have in common.
 pub(crate) type Target = [u32; 4];
@@ -21,74 +20,87 @@ pub(crate) struct Shape {
     pub desc: Desc,
     pub whole: crate::Range,
     pub estimated_bytes: u64,
-    pub accepts: AccessSet,
-    pub bytes: f32,
-    /// Texels, or pieces of a buffer, for the estimate of a share.
-    pub texels: f32,
     /// What a use of all of it draws to.
     pub target: Target,
-    pub planes: Does,
-    /// Which of a rule's layouts it takes: 0 for bytes, 1 for colour, 2 for depth or stencil.
-    pub layout_kind: u8,
-    pub has_mips: bool,
+    /// That of a resource with no stated usage.
+    pub summary: Summary,
 }
 
-/// A [`Desc`] in three words, which hash faster than its fields.
-pub(crate) type ShapeIndex = AHashMap<(u128, u64), u32>;
+/// What lowering a use reads and writes of its resource.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Summary {
+    /// Its target in one word, or 0 if it has several mips or does not fit.
+    pub target: u64,
+    pub bytes: f32,
+    /// Texels, or pieces of a buffer, for the estimate of a share.
+    pub outputs: f32,
+    /// The accesses that its kind and its stated usage allow.
+    pub allowed: AccessSet,
+    /// Its accesses, those of passes that will be culled included.
+    pub declared: AccessSet,
+    /// One more than the last pass that used it.
+    pub last_user: u32,
+    pub texels: Texels,
+}
 
+/// A [`Desc`] in three words.
 #[inline]
-fn key(desc: &Desc) -> (u128, u64) {
+fn key(desc: &Desc) -> [u64; 3] {
+    let pair = |low: u32, high: u32| u64::from(low) | u64::from(high) << 32;
     match *desc {
-        Desc::Image(ImageDesc { format, size: [x, y, z], volume, mips, layers, samples }) => (
-            u128::from(x) | u128::from(y) << 32 | u128::from(z) << 64 | u128::from(layers) << 96,
-            u64::from(mips) | u64::from(samples.min(255)) << 32 | u64::from(volume) << 40 | (format.row() + 2) << 41,
-        ),
-        Desc::Buffer(bytes) => (bytes.into(), 0),
-        Desc::AccelerationStructure(bytes) => (bytes.into(), 1 << 41),
+        Desc::Image(ImageDesc { format, size: [x, y, z], volume, mips, layers, samples }) => [
+            pair(x, y),
+            pair(z, layers),
+            pair(mips, samples.min(255)) | u64::from(volume) << 40 | (format.row() + 2) << 41,
+        ],
+        Desc::Buffer(bytes) => [bytes, 0, 0],
+        Desc::AccelerationStructure(bytes) => [bytes, 0, 1 << 41],
     }
 }
 
+/// Fills the tracks, and gives the shapes and each resource's summary.
 pub(crate) fn lower_resources<'b>(
     declared: &Declared,
     device: &Device,
-    index: &mut ShapeIndex,
+    index: &mut Interner,
     tracks: &mut Rows<Track>,
     scratch: &'b Bump,
-) -> Result<&'b [Shape], Stop> {
+) -> Result<(&'b [Shape], &'b mut [Summary]), Stop> {
     index.clear();
     let mut shapes = List::with_capacity_in(64, scratch);
     let mut histories = List::new_in(scratch);
-    for (resource, decl) in declared.resource_ids().zip(declared.resources()) {
-        let shape = match index.entry(key(&decl.desc)) {
-            Entry::Occupied(known) => *known.get(),
-            Entry::Vacant(new) => {
-                shapes.push(shape_of(&decl.desc, device).map_err(|cause| Error::BadSize {
-                    resource: declared.named_resource(resource),
-                    cause: cause.into(),
-                })?);
-                *new.insert(shapes.len() as u32 - 1)
-            }
-        };
-        let Shape { estimated_bytes: bytes, accepts: allowed, .. } = shapes[shape as usize];
-        let mut track = Track { bytes, resource, shape, allowed, grid: NONE, twin: NONE, role: Role::Main };
+    let summaries = filled(scratch, declared.resources().len(), Summary::default());
+    let rows = tracks.extend(summaries.len() + 1)?;
+    for (((resource, decl), summary), track) in
+        declared.resource_ids().zip(declared.resources()).zip(&mut *summaries).zip(&mut *rows)
+    {
+        let shape = index.number(key(&decl.desc));
+        if shape as usize == shapes.len() {
+            let bad =
+                |cause: String| Error::BadSize { resource: declared.named_resource(resource), cause: cause.into() };
+            shapes.push(shape_of(&decl.desc, device).map_err(bad)?);
+        }
+        let known = &shapes[shape as usize];
+        *summary = known.summary;
+        *track = Track { bytes: known.estimated_bytes, resource, shape, grid: NONE, twin: NONE, role: Role::Main };
         if !matches!(decl.ownership, Ownership::Transient) || decl.usage != AccessSet::EMPTY {
             track.bytes = 0;
-            track.allowed = check_outside(decl, allowed, device)
+            summary.allowed = check_outside(decl, summary.allowed, device)
                 .map_err(|cause| Error::InvalidResource { resource: declared.named_resource(resource), cause })?;
             if decl.ownership == Ownership::History {
                 histories.push(resource);
             }
         }
-        tracks.push(track)?;
     }
-    tracks.push(Track { grid: NONE, twin: NONE, ..Track::default() })?;
+    rows[summaries.len()] = Track { grid: NONE, twin: NONE, ..Track::default() };
     for ResourceId(main) in histories {
         let previous = Track { twin: main, role: Role::Previous, ..tracks[main as usize] };
         tracks[main as usize].twin = tracks.push(previous)?;
     }
-    Ok(shapes.into_bump_slice())
+    Ok((shapes.into_bump_slice(), summaries))
 }
 
+#[inline(never)]
 fn shape_of(desc: &Desc, device: &Device) -> Result<Shape, String> {
     if let Desc::Image(image) = desc {
         check_image(image)?;
@@ -100,42 +112,34 @@ fn shape_of(desc: &Desc, device: &Device) -> Result<Shape, String> {
     if bytes > limits::RESOURCE_BYTES {
         return Err(format!("it overflows the limit of {} bytes", limits::RESOURCE_BYTES));
     }
-    let buffer = Shape {
+    let mut summary = Summary { bytes: bytes as f32, outputs: bytes as f32 / 16.0, ..Summary::default() };
+    let mut target = [0; 4];
+    match desc {
+        Desc::Buffer(_) => summary.allowed = rules::OF_BUFFERS,
+        Desc::AccelerationStructure(_) => summary.allowed = rules::OF_STRUCTURES,
+        Desc::Image(image) => {
+            (summary.allowed, summary.texels) = match image.format.kind() {
+                FormatKind::Encoded => (rules::OF_ENCODED_IMAGES, Texels::Color),
+                FormatKind::Float | FormatKind::Uint | FormatKind::Sint => (rules::OF_COLOR_IMAGES, Texels::Color),
+                FormatKind::Depth | FormatKind::Stencil => (rules::OF_DEPTH_IMAGES, Texels::DepthOrStencil),
+                FormatKind::DepthStencil => (rules::OF_DEPTH_IMAGES, Texels::DepthAndStencil),
+            };
+            if image.samples > 1 {
+                summary.allowed = summary.allowed.intersection(rules::OF_MULTISAMPLED_IMAGES);
+            }
+            target = [image.size[0], image.size[1], image.size[2] * image.layers, image.samples];
+            summary.outputs = target[..3].iter().map(|&side| side as f32).product();
+            if image.mips == 1 && target.iter().all(|&part| part < 1 << 16) {
+                summary.target = target.iter().fold(0, |word, &part| word << 16 | u64::from(part));
+            }
+        }
+    }
+    Ok(Shape {
         desc: *desc,
         whole: desc.whole(),
         estimated_bytes: bytes.next_multiple_of(device.alignment),
-        accepts: rules::OF_BUFFERS,
-        bytes: bytes as f32,
-        texels: bytes as f32 / 16.0,
-        target: [0; 4],
-        planes: Does::FIRST_PLANE,
-        layout_kind: 0,
-        has_mips: false,
-    };
-    let image = match desc {
-        Desc::Buffer(_) => return Ok(buffer),
-        Desc::AccelerationStructure(_) => return Ok(Shape { accepts: rules::OF_STRUCTURES, ..buffer }),
-        Desc::Image(image) => image,
-    };
-    let (mut accepts, layout_kind) = match image.format.kind() {
-        FormatKind::Encoded => (rules::OF_ENCODED_IMAGES, 1),
-        FormatKind::Float | FormatKind::Uint | FormatKind::Sint => (rules::OF_COLOR_IMAGES, 1),
-        FormatKind::Depth | FormatKind::Stencil | FormatKind::DepthStencil => (rules::OF_DEPTH_IMAGES, 2),
-    };
-    if image.samples > 1 {
-        accepts = accepts.intersection(rules::OF_MULTISAMPLED_IMAGES);
-    }
-    let [width, height, depth] = image.size;
-    let mut planes = Does::FIRST_PLANE;
-    planes.set(Does::SECOND_PLANE, image.format.aspects() == Aspects::DEPTH | Aspects::STENCIL);
-    Ok(Shape {
-        accepts,
-        texels: width as f32 * height as f32 * (depth * image.layers) as f32,
-        target: [width, height, depth * image.layers, image.samples],
-        planes,
-        layout_kind,
-        has_mips: image.mips > 1,
-        ..buffer
+        target,
+        summary,
     })
 }
 

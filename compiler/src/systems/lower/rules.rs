@@ -1,6 +1,6 @@
 //! What each access means to Vulkan: where it is legal, and its stages, accesses and layout.
 
-use crate::systems::tables::Does;
+use crate::systems::tables::{Class, Does, Touch};
 use crate::{Access, AccessSet, Accesses, Device, Layout, Load, PassKind, Queue, Scope, ShaderStages, Stages};
 use Access::*;
 
@@ -66,16 +66,13 @@ const SHADERS: [Stages; 8] = [
 
 /// The pipeline stages of some shader stages.
 #[inline]
-pub(crate) fn pipeline_stages(shaders: ShaderStages) -> Stages {
-    static OF_SET: [Stages; 256] = {
-        let (mut table, mut set) = ([Stages::empty(); 256], 1usize);
-        while set < 256 {
-            table[set] = table[set & (set - 1)].union(SHADERS[set.trailing_zeros() as usize]);
-            set += 1;
-        }
-        table
-    };
-    OF_SET[usize::from(shaders.bits())]
+pub(crate) const fn pipeline_stages(shaders: ShaderStages) -> Stages {
+    let (mut stages, mut left) = (Stages::empty(), shaders.bits());
+    while left != 0 {
+        stages = stages.union(SHADERS[left.trailing_zeros() as usize]);
+        left &= left - 1;
+    }
+    stages
 }
 
 /// One access with one load.
@@ -161,16 +158,77 @@ const fn make_rule(access: Access, load: Load) -> Rule {
     }
 }
 
-/// Each write access, with the stages that can make it.
-const WRITERS: [(Accesses, Stages); 5] = [
-    (Accesses::SHADER_STORAGE_WRITE, {
-        let (mut all, mut i) = (Stages::empty(), 0);
-        while i < SHADERS.len() {
-            all = all.union(SHADERS[i]);
+/// What a resource's uses need to know of its format.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Texels {
+    /// It has bytes.
+    #[default]
+    None,
+    Color,
+    DepthOrStencil,
+    DepthAndStencil,
+}
+
+impl Texels {
+    const ALL: [Self; 4] = [Self::None, Self::Color, Self::DepthOrStencil, Self::DepthAndStencil];
+
+    pub const fn layout(self, rule: &Rule) -> Layout {
+        rule.layouts[match self {
+            Self::None => 0,
+            Self::Color => 1,
+            _ => 2,
+        }]
+    }
+}
+
+/// A use of a whole resource with no options, in every shader stage of its pass's kind. It has no stage if the access
+/// does not go with the kind or the load.
+pub(crate) type Templates = [[[Touch; 3]; Access::ALL.len()]; Texels::ALL.len()];
+
+pub(crate) fn templates(kind: PassKind) -> &'static Templates {
+    static OF_KIND: [Templates; 4] = {
+        let (mut table, mut i) = ([[[[Touch::NONE; 3]; Access::ALL.len()]; 4]; 4], 0);
+        while i < 16 * 3 * Access::ALL.len() {
+            let (kind, texels, load, access) = (i % 4, i / 4 % 4, i / 16 % 3, i / 48);
+            table[kind][texels][access][load] =
+                template(PassKind::ALL[kind], Texels::ALL[texels], Access::ALL[access], Load::ALL[load]);
             i += 1;
         }
-        all
-    }),
+        table
+    };
+    &OF_KIND[kind as usize]
+}
+
+const fn template(kind: PassKind, texels: Texels, access: Access, load: Load) -> Touch {
+    let rule = make_rule(access, load);
+    let mut does = rule.does.union(Does::FIRST_PLANE);
+    if matches!(texels, Texels::DepthAndStencil) {
+        does = does.union(Does::SECOND_PLANE);
+    }
+    if DRAWN.contains(access) {
+        does = does.union(Does::DRAWN);
+    }
+    if matches!(access, Resolve | ShadingRate | Input | AccelBuild) {
+        does = does.union(Does::UNCOMMON);
+    }
+    let stages = match of_pass(kind).contains(access) && !rule.does.is_empty() {
+        true => rule.scope.stages.union(rule.in_shaders.intersection(pipeline_stages(kind.shader_stages()))),
+        false => Stages::empty(),
+    };
+    let class = if access.writes() { Class::Exclusive } else { Class::Read };
+    Touch {
+        scope: Scope::new(stages, rule.scope.accesses),
+        does,
+        access,
+        layout: texels.layout(&rule),
+        class,
+        ..Touch::NONE
+    }
+}
+
+/// Each write access, with the stages that can make it.
+const WRITERS: [(Accesses, Stages); 5] = [
+    (Accesses::SHADER_STORAGE_WRITE, pipeline_stages(ShaderStages::all())),
     (Accesses::COLOR_ATTACHMENT_WRITE, Stages::COLOR_ATTACHMENT_OUTPUT),
     (Accesses::DEPTH_STENCIL_ATTACHMENT_WRITE, DEPTH_TESTS),
     (Accesses::TRANSFER_WRITE, TRANSFERS),

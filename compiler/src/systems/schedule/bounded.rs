@@ -9,12 +9,8 @@ use std::cmp::Reverse;
 
 /// The nodes level by level, those that take the least new memory first.
 pub(crate) fn level_by_level<'b>(dag: &Dag, levels: &[u32], profile: &Profile, scratch: &'b Bump) -> Sequence<'b> {
-    let growth = filled(scratch, levels.len(), 0i64);
-    for hold in dag.holds {
-        let (life, level) = (profile.lives[hold.track as usize], levels[hold.node as usize]);
-        let bytes = dag.bytes[hold.track as usize] as i64;
-        growth[hold.node as usize] += bytes * (i64::from(life.first == level) - i64::from(life.last == level));
-    }
+    let growth =
+        scratch.alloc_slice_fill_with(levels.len(), |node| super::slack::growth(dag, node, levels[node], profile));
     let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
     for level in 0..nodes.keys() {
         nodes.of_mut(level).sort_unstable_by_key(|&node| (growth[node as usize], node));

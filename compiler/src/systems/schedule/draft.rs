@@ -85,7 +85,7 @@ impl<'b> Draft<'b> {
     /// Sets the waves' times, and gives the frame's, with one barrier for each wave.
     pub fn predict(&mut self, dag: &Dag, device: &Device, scratch: &Bump) -> f32 {
         let burden = |row: usize| dag.nodes[self.nodes[row] as usize].burden;
-        Model { device, barriers: Barriers::Assumed, burden }.run(self.waves, |_, _, _| {}, scratch)
+        Model { device, barriers: Barriers::Assumed, burden }.run(self.waves, scratch)
     }
 }
 

@@ -38,7 +38,13 @@ pub(crate) fn memory_cap(passes: &Dag, options: &Options, budget: u64, scratch: 
 }
 
 /// The fewest levels that fit `cap`, or else those with the lowest peak.
-pub(crate) fn choose_levels<'b>(dag: &Dag, options: &Options, cap: u64, scratch: &'b Bump) -> Levels<'b> {
+pub(crate) fn choose_levels<'b>(
+    dag: &Dag,
+    device: &Device,
+    options: &Options,
+    cap: u64,
+    scratch: &'b Bump,
+) -> Levels<'b> {
     let measured = |of_node: &'b [u32]| Levels { of_node, peak: Profile::new(dag, of_node, scratch).peak };
     if let Some(seed) = options.shuffle {
         return Levels { of_node: shuffled(dag, options, seed, scratch), peak: 0 };
@@ -54,9 +60,11 @@ pub(crate) fn choose_levels<'b>(dag: &Dag, options: &Options, cap: u64, scratch:
         ));
     }
     let levels = slack::latest_levels(dag, scratch);
-    slack::pull_up(dag, levels, scratch);
-    let profile = Profile::new(dag, levels, scratch);
+    let profile = slack::pull_up(dag, levels, scratch);
     if profile.peak <= cap {
+        if options.goal == Goal::Balanced {
+            slack::split_peaks(dag, device.barrier_us, levels, &profile, scratch);
+        }
         return Levels { of_node: levels, peak: profile.peak };
     }
     let by_level = bounded::level_by_level(dag, levels, &profile, scratch);
@@ -88,7 +96,9 @@ fn shuffled<'b>(dag: &Dag, options: &Options, seed: u64, scratch: &'b Bump) -> &
 }
 
 /// Another queue must be predicted to save this much of the frame, since the model is not exact.
-const LEAST_GAIN: f32 = 0.02;
+const MEASURED_GAIN: f32 = 0.02;
+/// The same where costs are estimated from bytes, which is far less exact.
+const ESTIMATED_GAIN: f32 = 0.1;
 
 /// A way to run the levels, and what it must achieve to be kept.
 pub(crate) struct Candidate<'b> {
@@ -99,12 +109,13 @@ pub(crate) struct Candidate<'b> {
     pub bounded: bool,
 }
 
-/// Drafts to try, the best first. The last can always be kept.
+/// Drafts to try, the best first. The last can always be kept. `hinted` is the part of the work whose cost is given.
 pub(crate) fn choose_queues<'b>(
     dag: &Dag,
     device: &Device,
     options: &Options,
     levels: &[u32],
+    hinted: f32,
     scratch: &'b Bump,
 ) -> [Option<Candidate<'b>>; 3] {
     let draft = |choice| Draft::new(dag, choice, options.keep_order, scratch);
@@ -120,10 +131,10 @@ pub(crate) fn choose_queues<'b>(
         }));
         return [None, None, sure(draft(Choice { levels, queues, lockstep: false }), false)];
     }
-    let tails = queues::tails(dag, device, scratch);
+    let tails = std::cell::LazyCell::new(|| queues::tails(dag, device, scratch));
     let spread = |free| {
         let rules = queues::Rules { free, keep_order: options.keep_order || options.full_barriers };
-        let (levels, queues) = queues::spread(dag, device, levels, tails, rules, scratch);
+        let (levels, queues) = queues::spread(dag, device, levels, &tails, rules, scratch);
         draft(Choice { levels, queues, lockstep: false })
     };
     let (mut plain, in_step) = if dag.nodes.iter().any(|node| node.pinned.is_some_and(|queue| queue != Queue::Graphics))
@@ -134,10 +145,13 @@ pub(crate) fn choose_queues<'b>(
         (draft(Choice::one_queue(levels)), None)
     };
     let mut faster = None;
-    if !options.keep_order && !options.full_barriers {
+    if !options.keep_order && !options.full_barriers && dag.nodes.iter().any(|node| !node.burden.alone) {
+        let least_gain = ESTIMATED_GAIN + (MEASURED_GAIN - ESTIMATED_GAIN) * hinted;
         // A wave that follows another only for its side effect may need no barrier.
-        let within_us = plain.predict(dag, device, scratch) * (1.0 - LEAST_GAIN) - device.barrier_us;
-        if queues::least_time(dag, tails) < within_us {
+        let within_us = plain.predict(dag, device, scratch) * (1.0 - least_gain) - device.barrier_us;
+        // List scheduling seldom reaches half of what the bounds leave open.
+        let hope_us = within_us * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
+        if queues::least_busy_time(dag) < hope_us && tails.iter().all(|&tail| tail < hope_us) {
             let mut draft = spread(true);
             if !draft.clocks.is_empty() && draft.predict(dag, device, scratch) < within_us {
                 faster = Some(Candidate { draft, within_us, bounded: true });
@@ -152,19 +166,19 @@ pub(crate) fn merged_or_not<'b>(
     passes: Dag<'b>,
     uses: super::hazards::Uses,
     leaders: &[u32],
-    options: &Options,
+    (device, options): (&Device, &Options),
     cap: u64,
     refusals: &mut [crate::Unmerged],
     scratch: &'b Bump,
 ) -> (Dag<'b>, Levels<'b>) {
     if leaders.is_empty() {
-        let levels = choose_levels(&passes, options, cap, scratch);
+        let levels = choose_levels(&passes, device, options, cap, scratch);
         return (passes, levels);
     }
     let groups = passes.merged(uses, leaders, scratch);
-    let levels = choose_levels(&groups, options, cap, scratch);
+    let levels = choose_levels(&groups, device, options, cap, scratch);
     if levels.peak > cap {
-        let apart = choose_levels(&passes, options, cap, scratch);
+        let apart = choose_levels(&passes, device, options, cap, scratch);
         if apart.peak < levels.peak {
             for (pass, _) in
                 passes.members.iter().zip(leaders.iter().zip(0..)).filter(|(_, (leader, rank))| *leader != rank)

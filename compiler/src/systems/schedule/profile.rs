@@ -20,6 +20,11 @@ impl Life {
     }
 
     #[inline]
+    pub fn meets(self, other: Self) -> bool {
+        (self.first <= other.last) & (other.first <= self.last)
+    }
+
+    #[inline]
     pub fn is_never(self) -> bool {
         self.first == u32::MAX
     }
@@ -50,7 +55,11 @@ impl<'b> Profile<'b> {
         for hold in dag.holds {
             lives[hold.track as usize] = lives[hold.track as usize].with(levels[hold.node as usize]);
         }
-        let live = live_bytes(depth(levels), lives.iter().copied().zip(dag.bytes.iter().copied()), scratch);
+        Self::of_lives(dag, lives, depth(levels), scratch)
+    }
+
+    pub fn of_lives(dag: &Dag, lives: &'b mut [Life], depth: usize, scratch: &'b Bump) -> Self {
+        let live = live_bytes(depth, lives.iter().copied().zip(dag.bytes.iter().copied()), scratch);
         Self { peak: live.iter().copied().max().unwrap_or(0), lives, live }
     }
 }

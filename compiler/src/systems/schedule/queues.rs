@@ -22,14 +22,14 @@ pub(crate) fn tails<'b>(dag: &Dag, device: &Device, scratch: &'b Bump) -> &'b [f
     tails
 }
 
-/// A time that no schedule beats: the critical path, the device's capacity, or what only graphics can do.
-pub(crate) fn least_time(dag: &Dag, tails: &[f32]) -> f32 {
+/// A time that no schedule beats: that of filling the device, or of the render passes alone.
+pub(crate) fn least_busy_time(dag: &Dag) -> f32 {
     let (mut busy_us, mut serial_us) = (0.0, 0.0);
     for Burden { cost_us, share, alone } in dag.nodes.iter().map(|node| node.burden) {
         busy_us += f64::from(cost_us * share);
         serial_us += f64::from(cost_us * f32::from(alone));
     }
-    tails.iter().copied().fold(f64::max(busy_us, serial_us) as f32, f32::max)
+    f64::max(busy_us, serial_us) as f32
 }
 
 /// The last wave of a queue, which nodes of its level may still join.

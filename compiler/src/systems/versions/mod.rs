@@ -42,7 +42,7 @@ pub(crate) struct Version {
     pub parts: [VersionId; 2],
 }
 
-/// The content edges of one use, for each plane.
+/// The content edges of one use, for each plane. `writes` means nothing unless it writes that plane.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Content {
     pub reads: [VersionId; 2],
@@ -110,13 +110,12 @@ pub(crate) fn make_versions<'b>(
     versions: &mut Rows<Version>,
     scratch: &'b Bump,
 ) -> Result<Versioned<'b>, Stop> {
+    check_pins(declared, tracks, work, touches, pins, scratch)?;
     versions.push(Version { writer: NONE, parts: [VersionId::OUTSIDE; 2] })?;
     let current = filled(scratch, tracks.len(), [VersionId::UNWRITTEN; 2]);
     let mut outside = List::new_in(scratch);
-    for (row, decl) in
-        declared.resources().iter().enumerate().filter(|(_, decl)| decl.ownership != Ownership::Transient)
-    {
-        match decl.ownership {
+    for row in (0..declared.resources().len()).filter(|&row| !tracks[row].is_transient()) {
+        match declared.resources()[row].ownership {
             Ownership::Import(Import { from: State::Undefined, .. }) | Ownership::Export => {}
             Ownership::History => {
                 // Both copies start as what earlier frames left, which is tied to this frame's result below.
@@ -140,31 +139,22 @@ pub(crate) fn make_versions<'b>(
     let found = Versioned { roots: List::new_in(scratch), unwritten: List::new_in(scratch), rewrites: false };
     let mut sweep = Sweep { declared, cells, tracks, joiner: Joiner(versions), current, trees, found };
 
-    let mut pins = pins.iter().peekable();
-    for (pass, work) in declared.pass_ids().zip(work) {
-        let uses = || work.uses.rows().zip(&touches[work.uses.rows()]);
-        for (id, touch) in uses() {
-            if !touch.does.contains(Does::PINNED) {
-                let reads = if touch.does.contains(Does::READ) { sweep.read(id, touch)? } else { Default::default() };
-                contents[id] = Content { reads, ..Content::default() };
-            }
-            if touch.does.contains(Does::WRITE) && !work.repeats {
-                contents[id].writes = sweep.write(id, touch)?;
-            }
+    let (mut pins, mut id) = (pins.iter().peekable(), 0);
+    while let Some(touch) = sweep.plain_uses(&mut id, touches, contents) {
+        // All of a pass's reads see what was there before it.
+        let ids = if touch.does.contains(Does::TANGLED) { work[touch.pass.index()].uses.rows() } else { id..id + 1 };
+        let uses = || ids.clone().zip(&touches[ids.clone()]);
+        for (id, touch) in uses().filter(|(_, touch)| !touch.does.contains(Does::PINNED)) {
+            contents[id].reads =
+                if touch.does.contains(Does::READ) { sweep.read(id, touch)? } else { Default::default() };
         }
-        if work.repeats {
-            // All of a pass's reads see what was there before it.
-            for (id, touch) in uses().filter(|(_, touch)| touch.does.contains(Does::WRITE)) {
-                contents[id].writes = sweep.write(id, touch)?;
-            }
+        for (id, touch) in uses().filter(|(_, touch)| touch.does.contains(Does::WRITE)) {
+            contents[id].writes = sweep.write(id, touch)?;
         }
-        while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == pass) {
-            let touch = &touches[id.index()];
-            if !uses().any(|(_, other)| other.track == touch.track && other.does.contains(Does::WRITE)) {
-                return Err(not_its_writer(declared, tracks, touch, pass).into());
-            }
-            contents[id.index()] = Content { reads: sweep.read(id.index(), touch)?, ..Content::default() };
+        while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == touch.pass) {
+            contents[id.index()].reads = sweep.read(id.index(), &touches[id.index()])?;
         }
+        id = ids.end;
     }
 
     for (row, initial) in outside {
@@ -178,18 +168,38 @@ pub(crate) fn make_versions<'b>(
 }
 
 impl Sweep<'_, '_, '_, '_> {
-    #[inline(always)]
-    fn read(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
-        let [first, _] = self.current[touch.track as usize];
-        match first.has_hole() || touch.does.contains(Does::SECOND_PLANE) || self.tracks[touch.track as usize].is_cut()
-        {
-            false => Ok([first, VersionId::OUTSIDE]),
-            true => self.read_in_parts(id, touch),
+    /// Goes on from `next` over the uses of one plane of an uncut track that read written contents, or write the first,
+    /// or read and replace them. Gives the use that it stops at. Most uses are such, and take no branch.
+    #[inline]
+    fn plain_uses<'t>(
+        &mut self,
+        next: &mut usize,
+        touches: &'t [Touch],
+        contents: &mut [Content],
+    ) -> Option<&'t Touch> {
+        const UNPLAIN: Does = Does::CUT.union(Does::SECOND_PLANE).union(Does::PINNED).union(Does::TANGLED);
+        let ((versions, mut count), current) = (self.joiner.0.raw(), &mut *self.current);
+        let mut stop = None;
+        for (id, (touch, content)) in (*next..).zip(touches[*next..].iter().zip(&mut contents[*next..])) {
+            let current = &mut current[touch.track as usize][0];
+            let (reads, writes) = (touch.does.contains(Does::READ), touch.does.contains(Does::WRITE));
+            let Some(version) =
+                versions.get_mut(count).filter(|_| !(touch.does.intersects(UNPLAIN) | (reads == current.has_hole())))
+            else {
+                (*next, stop) = (id, Some(touch));
+                break;
+            };
+            *version = Version { writer: id as u32, ..Version::default() };
+            let (read, written) = (VersionId(current.0 & !VersionId::HOLE), VersionId(count as u32));
+            *content = Content { reads: [read, VersionId::OUTSIDE], writes: [written, VersionId::OUTSIDE] };
+            *current = std::hint::select_unpredictable(writes, written, read);
+            count += usize::from(writes);
         }
+        self.joiner.0.set_count(count);
+        stop
     }
 
-    #[inline(never)]
-    fn read_in_parts(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
+    fn read(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
         let grid = self.tracks[touch.track as usize].grid;
         let mut reads = [VersionId::OUTSIDE; 2];
         for plane in (0..2).filter(|&plane| touch.does.contains(PLANES[plane])) {
@@ -220,17 +230,13 @@ impl Sweep<'_, '_, '_, '_> {
         Ok(reads)
     }
 
-    #[inline(always)]
     fn write(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
         let track = &self.tracks[touch.track as usize];
         let written = Version { writer: id as u32, ..Version::default() };
         let current = &mut self.current[touch.track as usize];
-        let first_write = *current == [VersionId::UNWRITTEN; 2];
-        if first_write && !touch.does.contains(Does::SECOND_PLANE) && !track.is_cut() {
-            current[0] = VersionId(self.joiner.0.push(written)?);
-            return Ok([current[0], VersionId::OUTSIDE]);
-        }
-        self.found.rewrites |= track.is_transient() && touch.does & (Does::DISCARD | Does::PART) == Does::DISCARD;
+        self.found.rewrites |= (track.is_cut() || !current[0].has_hole() || !current[1].has_hole())
+            && track.is_transient()
+            && touch.does & (Does::DISCARD | Does::PART) == Does::DISCARD;
         let (mut writes, replaces) = ([VersionId::OUTSIDE; 2], touch.does.contains(Does::REPLACE));
         for plane in (0..2).filter(|&plane| touch.does.contains(PLANES[plane])) {
             let version = VersionId(self.joiner.0.push(written)?);
@@ -255,12 +261,33 @@ impl Sweep<'_, '_, '_, '_> {
     }
 }
 
-#[cold]
-fn not_its_writer(declared: &Declared, tracks: &[Track], touch: &Touch, writer: PassId) -> Error {
-    Error::InvalidUse {
-        pass: declared.named_pass(touch.pass),
-        resource: declared.named_resource(tracks[touch.track as usize].resource),
-        access: touch.access,
-        cause: format!("`written_by` names {}, which does not write it", declared.named_pass(writer)).into(),
+/// Refuses a read that is pinned to a pass which does not write its resource.
+fn check_pins(
+    declared: &Declared,
+    tracks: &[Track],
+    work: &[Work],
+    touches: &[Touch],
+    pins: &[(PassId, UseId)],
+    scratch: &Bump,
+) -> Result<(), Error> {
+    let written_by = filled(scratch, if pins.is_empty() { 0 } else { tracks.len() }, None);
+    for pins in pins.chunk_by(|a, b| a.0 == b.0) {
+        let writer = pins[0].0;
+        for touch in touches[work[writer.index()].uses.rows()].iter().filter(|touch| touch.does.contains(Does::WRITE)) {
+            written_by[touch.track as usize] = Some(writer);
+        }
+        if let Some(touch) = pins
+            .iter()
+            .map(|(_, id)| &touches[id.index()])
+            .find(|touch| written_by[touch.track as usize] != Some(writer))
+        {
+            return Err(Error::InvalidUse {
+                pass: declared.named_pass(touch.pass),
+                resource: declared.named_resource(tracks[touch.track as usize].resource),
+                access: touch.access,
+                cause: format!("`written_by` names {}, which does not write it", declared.named_pass(writer)).into(),
+            });
+        }
     }
+    Ok(())
 }
