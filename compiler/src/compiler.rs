@@ -50,6 +50,9 @@ impl Compiler {
         let result = self.try_budgets(graph, options, plan);
         if result.is_err() {
             plan.clear();
+        } else if options.check {
+            let verdict = crate::prove(graph, plan);
+            assert!(verdict.is_ok(), "the compiler made a wrong plan: {verdict}");
         }
         result
     }

@@ -63,9 +63,10 @@ impl Links {
         let versions = &mut Rows::new(&mut columns.versions, Growing::Versions);
         let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
-        let shapes = lower::lower_resources(declared, device, &mut Caches::default().shapes, tracks, scratch)?;
+        let (shapes, summaries) =
+            lower::lower_resources(declared, device, &mut Caches::default().shapes, tracks, scratch)?;
         let lowering = lower::Lowering { declared, device, options, shapes, tracks };
-        let special = lower::lower_passes(&lowering, touches, work, scratch)?;
+        let special = lower::lower_passes(&lowering, summaries, touches, work, scratch)?;
         let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
         let pins = &special.pins;
         let versioned =

@@ -157,6 +157,11 @@ fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> Lis
     ranks
 }
 
+/// Whether the other uses of its pass left a use the layout that it would have alone.
+fn has_own_layout(touch: &Touch) -> bool {
+    rules::rule(touch.access, crate::Load::Keep).layouts.contains(&touch.layout)
+}
+
 fn key(leader: u32, track: u32) -> u64 {
     u64::from(leader) << 32 | u64::from(track)
 }
@@ -216,10 +221,10 @@ impl<'a> Merger<'a, '_> {
                 }
             }
             self.groups[group].resolves |= touch.access == Access::Resolve;
-            let this = Shared { class: touch.class, layout: touch.layout, plain: !attaches };
+            let this = Shared { class: touch.class, layout: touch.layout, plain: !attaches || !has_own_layout(touch) };
             let shared = self.shared.entry(key(leader, touch.track)).or_insert(this);
             let local_input = touch.access == Access::Input && shared.class == Class::Exclusive && rank != leader;
-            shared.plain |= !attaches && !local_input;
+            shared.plain |= this.plain && !local_input;
             if (shared.class, shared.layout) != (touch.class, touch.layout) {
                 shared.class = Class::Exclusive;
             }
@@ -257,9 +262,9 @@ impl<'a> Merger<'a, '_> {
         }
         let used = self.used(id, touch);
         let mut held = group.attachments.iter().filter(|held| held.track == touch.track);
-        let own_layout = rules::rule(touch.access, used.load).layouts.contains(&touch.layout);
+
         let in_attachment = !shared.plain
-            && own_layout
+            && has_own_layout(touch)
             && match touch.access {
                 Access::Input => {
                     shared.class == Class::Exclusive

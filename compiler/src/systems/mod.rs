@@ -74,11 +74,11 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
     let consumers =
         liveness::mark_live(work, touches, contents, versions, &versioned.roots, options.cull, live, scratch);
     liveness::check_written(declared, tracks, touches, &versioned, live)?;
-    liveness::drop_dead(work, live, resources, touches, &mut plan.culled);
 
-    let order = declared_order(declared, cells, work, pins, live, touches, tracks, edges, scratch)?;
+    let order = declared_order(declared, (shapes, cells), work, pins, live, touches, tracks, edges, scratch)?;
+    liveness::drop_dead(work, live, resources, touches, &mut plan.culled);
     if versioned.rewrites && options.alias && !options.keep_order && !options.full_barriers {
-        renaming::rename(Role::FreeVersion, options.merge, cells, work, pins, touches, tracks, scratch)?;
+        renaming::rename(Role::FreeVersion, options.merge, (shapes, cells), work, pins, touches, tracks, scratch)?;
     }
     let tracks = &**tracks;
     let uses = Uses { cells, tracks, work, touches };
@@ -159,7 +159,7 @@ fn fits(plan: &Plan, cap: u64, chosen: bool, tracks: &[Track], instances: &insta
 #[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
 fn declared_order<'b>(
     declared: &Declared,
-    cells: &cells::Cells,
+    (shapes, cells): (&[lower::Shape], &cells::Cells),
     work: &[Work],
     pins: &[(PassId, crate::UseId)],
     live: &fixedbitset::FixedBitSet,
@@ -188,7 +188,9 @@ fn declared_order<'b>(
                 break;
             }
             Err(cycle) if renamed => return Err(order::cycle_error(declared, tracks, work, touches, &cycle).into()),
-            Err(_) => renaming::rename(Role::PinnedVersion, false, cells, work, pins, touches, tracks, scratch)?,
+            Err(_) => {
+                renaming::rename(Role::PinnedVersion, false, (shapes, cells), work, pins, touches, tracks, scratch)?
+            }
         }
     }
     Ok(passes.into_bump_slice())

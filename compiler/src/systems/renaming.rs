@@ -4,6 +4,7 @@
 //! lifetimes are known.
 
 use super::cells::Cells;
+use super::lower::{Shape, rules::Texels};
 use super::tables::{Does, Stop, Touch, Track, Work, filled};
 use crate::store::Rows;
 use crate::{PassId, Role, UseId};
@@ -11,6 +12,7 @@ use bumpalo::Bump;
 
 /// Each track has a state for every cell, so a finely cut resource is renamed only if it must be.
 const MOST_CELLS: u32 = 256;
+const BOTH_PLANES: Does = Does::FIRST_PLANE.union(Does::SECOND_PLANE);
 
 /// `role` says which to rename: every [`Role::FreeVersion`] that cannot spoil a merge, or each [`Role::PinnedVersion`]
 /// that overwrites contents which a pinned read has yet to see.
@@ -18,7 +20,7 @@ const MOST_CELLS: u32 = 256;
 pub(crate) fn rename(
     role: Role,
     merging: bool,
-    cells: &Cells,
+    (shapes, cells): (&[Shape], &Cells),
     work: &[Work],
     pins: &[(PassId, UseId)],
     touches: &mut [Touch],
@@ -35,24 +37,33 @@ pub(crate) fn rename(
     }
     let first = Latest { track: 0, did: Does::empty(), pinned_until: PassId(0) };
     let latest = scratch.alloc_slice_fill_with(tracks.len(), |track| Latest { track: track as u32, ..first });
-    let used_by = filled(scratch, tracks.len(), 0u32);
+    // For each track, the planes that this pass overwrites whole, and `READ` if it reads any part.
+    let in_pass = filled(scratch, tracks.len(), Does::empty());
     let mut pins = pins.iter().peekable();
     for (pass, work) in (0..).map(PassId).zip(work) {
         let uses = &mut touches[work.uses.rows()];
         let unpinned = |touch: &&mut Touch| !touch.does.contains(Does::PINNED);
-        uses.iter_mut().filter(unpinned).for_each(|touch| used_by[touch.track as usize] += 1);
         for touch in uses.iter_mut().filter(unpinned) {
-            let (track, latest) = (tracks[touch.track as usize], &mut latest[touch.track as usize]);
-            let alone = std::mem::take(&mut used_by[touch.track as usize]) == 1;
-            let afresh = touch.does & (Does::DISCARD | Does::PART) == Does::DISCARD && !latest.did.is_empty();
-            let wanted = match role {
-                Role::PinnedVersion => latest.pinned_until > pass,
-                _ => {
-                    !(merging && (touch.does & latest.did).contains(Does::ATTACH)) && cells.count(&track) <= MOST_CELLS
+            let overwrites = touch.does & (Does::REPLACE | Does::READ | Does::PART) == Does::REPLACE;
+            in_pass[touch.track as usize] |= touch.does & if overwrites { BOTH_PLANES } else { Does::READ };
+        }
+        for touch in uses.iter_mut().filter(unpinned) {
+            let (covered, latest) =
+                (std::mem::take(&mut in_pass[touch.track as usize]), &mut latest[touch.track as usize]);
+            if covered.contains(Does::FIRST_PLANE) && !covered.contains(Does::READ) && !latest.did.is_empty() {
+                let track = tracks[touch.track as usize];
+                let afresh =
+                    covered == BOTH_PLANES || shapes[track.shape as usize].summary.texels != Texels::DepthAndStencil;
+                let wanted = match role {
+                    Role::PinnedVersion => latest.pinned_until > pass,
+                    _ => {
+                        !(merging && (touch.does & latest.did).contains(Does::ATTACH))
+                            && cells.count(&track) <= MOST_CELLS
+                    }
+                };
+                if afresh && wanted && track.is_transient() {
+                    *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
                 }
-            };
-            if afresh && alone && wanted && track.is_transient() {
-                *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
             }
             latest.did = touch.does;
             touch.track = latest.track;

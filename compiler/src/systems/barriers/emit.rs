@@ -22,6 +22,31 @@ pub(super) struct Need {
 /// How far back a global barrier is looked for that already waits for a source.
 const LOOK_BACK: usize = 8;
 
+/// Each queue's first two waves with births. Their source includes the end of the frame before, which is known last.
+pub(super) struct EarlyBirths<'b, const Q: usize> {
+    /// Each wave, or 0, with the scope of its births.
+    pub waves: [[(Stamp, Scope); 2]; Q],
+    /// Their transitions, each with its wave.
+    transitions: List<'b, (Stamp, u32)>,
+    /// What each queue leaves for the next frame.
+    left: [Scope; Q],
+}
+
+impl<const Q: usize> EarlyBirths<'_, Q> {
+    /// Orders one of the waves after the end of the frame before.
+    pub fn close_the_loop(&self, (stamp, born): (Stamp, Scope), waves: &mut [Wave], transitions: &mut [Transition]) {
+        let wave = &mut waves[stamp as usize - 1];
+        let (left, global) = (self.left[wave.queue.index()], &mut wave.before.global);
+        self.transitions
+            .iter()
+            .filter(|(wave, _)| *wave == stamp)
+            .for_each(|&(_, row)| transitions[row as usize].src |= left);
+        if !left.accesses.is_empty() || !global.dst.is_empty() {
+            *global = Dependency { src: global.src | left, dst: global.dst | born };
+        }
+    }
+}
+
 /// The births of one wave.
 #[derive(Clone, Copy, Default)]
 struct Births {
@@ -33,7 +58,7 @@ pub(super) struct Emitter<'a, 'b, const Q: usize> {
     pub waves: &'a mut [Wave],
     pub transitions: &'a mut Vec<Transition>,
     /// The transitions after waves, each with its wave.
-    pub afterwards: List<'b, (Stamp, Transition)>,
+    afterwards: List<'b, (Stamp, Transition)>,
     /// The waves that have passes.
     body: Span,
     families: [Option<u32>; 3],
@@ -44,9 +69,7 @@ pub(super) struct Emitter<'a, 'b, const Q: usize> {
     retired: [Scope; Q],
     pub dying: Scope,
     births: Births,
-    /// For each queue, the first wave with births. Its source is the end of the frame before, which is known last.
-    first_births: [(Stamp, Scope); Q],
-    first_born: List<'b, (Queue, u32)>,
+    early: EarlyBirths<'b, Q>,
 }
 
 impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
@@ -69,8 +92,11 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
             retired: [Scope::NONE; Q],
             dying: Scope::NONE,
             births: Births::default(),
-            first_births: [(0, Scope::NONE); Q],
-            first_born: List::new_in(scratch),
+            early: EarlyBirths {
+                waves: [[(0, Scope::NONE); 2]; Q],
+                transitions: List::new_in(scratch),
+                left: [Scope::NONE; Q],
+            },
         }
     }
 
@@ -107,8 +133,8 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         let Births { scope, link } = std::mem::take(&mut self.births);
         if !link.is_empty() {
             self.flush_retired(lane, now, scope);
-            if self.first_births[lane].0 == 0 {
-                self.first_births[lane] = (now, scope);
+            if let Some(early) = self.early.waves[lane].iter_mut().find(|(wave, _)| *wave == 0) {
+                *early = (now, scope);
             }
             self.retired[lane] = Scope::new(link, Accesses::empty());
         }
@@ -125,19 +151,9 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         }
     }
 
-    /// Orders each queue's first births after the end of the frame before.
-    pub fn close_the_loop(&mut self) {
-        for &(queue, row) in &self.first_born {
-            self.transitions[row as usize].src |= self.retired[queue.index()];
-        }
-        for (lane, (wave, born)) in self.first_births.into_iter().enumerate().filter(|(_, (wave, _))| *wave != 0) {
-            self.flush_retired(lane, wave, born);
-            let retired = self.retired[lane];
-            let global = &mut self.wave(wave).before.global;
-            if !global.dst.is_empty() {
-                global.src |= retired;
-            }
-        }
+    /// Gives the transitions after waves, and what is left to order after the frame before.
+    pub fn finish(self) -> (List<'b, (Stamp, Transition)>, EarlyBirths<'b, Q>) {
+        (self.afterwards, EarlyBirths { left: self.retired, ..self.early })
     }
 
     #[inline(always)]
@@ -194,7 +210,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         let lane = self.queue().index();
         if state.follows_retired {
             self.births.scope |= dst;
-            self.births.link = if self.births.link.is_empty() { dst.stages } else { self.births.link };
+            self.births.link = if self.births.link.is_empty() { dst.stages - Stages::HOST } else { self.births.link };
             // A swapchain's semaphore is waited for in the stages of the first use, and must chain into this.
             self.retired[lane] | Scope::new(if state.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
         } else if state.source_waves[lane] > self.settled {
@@ -259,11 +275,10 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         }
         self.wait_for(self.now, state.source_waves);
         transition.src = self.local_source(state, need.scope);
-        let is_first = state.follows_retired && self.first_births[self.queue().index()].0 == 0;
-        if is_first {
-            self.first_born.push((self.queue(), self.transitions.len() as u32));
+        if state.follows_retired && self.early.waves[self.queue().index()][1].0 == 0 {
+            self.early.transitions.push((self.now, self.transitions.len() as u32));
         }
-        if transition.src.is_empty() && (Q > 1 || !is_first) {
+        if transition.src.is_empty() && (Q > 1 || !state.follows_retired) {
             // Any stage chains with the semaphore wait that stands in for a source.
             transition.src.stages = need.scope.stages;
         }
@@ -316,6 +331,8 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         } else {
             source_on(from, state.source)
         };
+        // Any stage chains with the semaphore that guards an import.
+        let src = if src.is_empty() { Scope::new(Stages::ALL_COMMANDS, Accesses::empty()) } else { src };
         self.afterwards.push((last, Transition { src, ..halves }));
         self.begin_with(state, Transition { dst: need.scope, ..halves });
     }

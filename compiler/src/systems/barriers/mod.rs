@@ -3,7 +3,9 @@
 
 mod boundary;
 mod emit;
+mod exits;
 mod frame;
+mod opening;
 mod state;
 
 use super::clocks::Clock;
@@ -13,11 +15,10 @@ use super::lifetimes::Lifetimes;
 use super::lower::Shape;
 use super::lower::rules::as_source;
 use super::runs::{MANY_RUNS, Runs};
-use super::tables::{Class, Does, List, Touch, filled};
+use super::tables::{Does, List, Touch, filled};
 
 use crate::{
-    Accesses, Boundary, Declared, InstanceId, Layout, Memory, Ownership, Plan, Queue, Resting, Role, Scope, Span,
-    Stages,
+    Barrier, Boundary, Declared, InstanceId, Memory, Ownership, Plan, Queue, Resting, Role, Scope, Span, Stages,
 };
 use boundary::{Facts, Terms};
 use bumpalo::Bump;
@@ -132,8 +133,17 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
         }
         sweep.emitter.close();
     }
-    sweep.emitter.close_the_loop();
-    let mut afterwards = sweep.emitter.afterwards;
+    let Sweep { emitter, tracks: states, .. } = sweep;
+    let (mut afterwards, early) = emitter.finish();
+    for [first, second] in early.waves.into_iter().filter(|[(first, _), _]| *first != 0) {
+        let dropped = opening_is_idle(from, states, first, body, plan);
+        if dropped {
+            plan.waves[first.0 as usize - 1].before = Barrier::default();
+        }
+        if let Some(births) = Some(if dropped { second } else { first }).filter(|(wave, _)| *wave != 0) {
+            early.close_the_loop(births, &mut plan.waves, &mut plan.transitions);
+        }
+    }
     frame::tidy(plan, body, &mut afterwards, scratch);
 
     plan.boundaries.extend(terms.iter().zip(&*exits).map(|(terms, &exit)| Boundary {
@@ -147,6 +157,36 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
             | u8::from(terms.entry.is_some()) << terms.from_queue.index(),
     }));
     narrow_first_stages(from, terms, plan);
+}
+
+/// Whether a queue's first wave with births has a barrier only against the frame before, and needs none.
+fn opening_is_idle<const Q: usize>(
+    from: &Sources,
+    states: &[State<Q>],
+    (stamp, dst): (Stamp, Scope),
+    body: Span,
+    plan: &Plan,
+) -> bool {
+    let (row, offset) = (stamp as usize - 1, body.start as usize);
+    let wave = &plan.waves[row];
+    if !wave.before.transitions.is_empty() || !wave.before.global.src.is_empty() || wave.steps.is_empty() {
+        return false;
+    }
+    let uses =
+        plan.steps_of(wave).iter().flat_map(|step| &from.uses.touches[from.uses.work[step.pass.index()].uses.rows()]);
+    let born = uses.map(|touch| from.instances.of_track[touch.track as usize] as usize);
+    let elsewhere = from.clocks.iter().zip(&plan.waves[offset..]).filter(|(_, other)| other.queue != wave.queue);
+    let settled = elsewhere.map(|(clock, _)| clock[wave.queue.index()] as usize + offset).max().unwrap_or(0);
+    opening::is_ordered_already(plan, (row, dst), born, settled, |instance| {
+        let track = from.instances.tracks[instance] as usize;
+        let life = from.lifetimes.on_queues(track)[wave.queue.index()];
+        // What closes the frame for an outside resource is not followed here.
+        let last = if states[track].outside { plan.waves.len() - 1 } else { life.last as usize + offset };
+        let ended_here = states[track].outside
+            || from.uses.tracks[track].is_cut()
+            || states[track].current_waves[wave.queue.index()] != 0;
+        (!life.is_never() && ended_here).then_some(opening::LastUse { wave: last, scope: states[track].current })
+    })
 }
 
 /// An image without contents that is used whole on one queue is guarded in the stages of its first transition alone.
@@ -223,94 +263,5 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
         }
         self.tracks[row].current |= as_source(need.scope);
         self.tracks[row].current
-    }
-
-    /// Calls `visit` with the emitter, and the state and range of each run of a track.
-    fn each_run(&mut self, track: u32, mut visit: impl FnMut(&mut Emitter<Q>, &mut State<Q>, crate::Range)) {
-        let (about, state) = (&self.from.uses.tracks[track as usize], &mut self.tracks[track as usize]);
-        let Some(grid) = self.from.uses.cells.grids.get(about.grid as usize) else {
-            return visit(&mut self.emitter, state, self.from.shapes[about.shape as usize].whole);
-        };
-        for cells in grid.all() {
-            let span = self.runs.isolate(track, cells);
-            let mut start = span.start;
-            while start < span.end {
-                let (end, state) = self.runs.at(start);
-                let run = Span { start: start - span.start + cells.start, end: end - span.start + cells.start };
-                visit(&mut self.emitter, state, grid.range(run));
-                start = end;
-            }
-        }
-    }
-
-    /// Takes an outside track to its exit state. Only the host's turn comes in the second round, after a change of
-    /// owner in the first.
-    fn leave(&mut self, terms: &Terms, first_round: bool, exit: &mut Resting) {
-        let (instance, queue) = (InstanceId(self.from.instances.of_track[terms.track as usize]), terms.to_queue);
-        let for_host = terms.exit.is_some_and(|exit| exit.scope.stages == Stages::HOST);
-        if !first_round && !for_host {
-            return;
-        }
-        // With no next use, all of it takes the layout of its last.
-        let mut last = (0, Layout::Undefined);
-        if terms.exit.is_none() {
-            self.each_run(terms.track, |_, state, _| {
-                let stamp = state.current_waves.into_iter().max().unwrap_or(0);
-                last = if stamp > last.0 { (stamp, state.layout) } else { last };
-            });
-        }
-        let goal =
-            terms.exit.unwrap_or(Need { scope: Scope::NONE, layout: last.1, class: Class::Exclusive, discards: false });
-        let written = self.from.lifetimes.accesses[terms.track as usize].intersects(super::lower::rules::WRITING);
-        *exit =
-            Resting { layout: goal.layout, scope: if for_host { exit.scope } else { exit.scope | goal.scope }, queue };
-        self.each_run(terms.track, |emitter, state, range| {
-            let elsewhere = (0..Q).any(|lane| {
-                lane != queue.index()
-                    && state.current_waves[lane]
-                        .max(state.source_waves[lane] * u32::from(state.current_waves == [0; Q]))
-                        != 0
-            });
-            let in_place = !elsewhere && state.layout == goal.layout;
-            let mut need = goal;
-            if for_host && first_round {
-                if !elsewhere {
-                    return;
-                }
-                need = Need { scope: Scope::NONE, layout: state.layout, class: Class::Exclusive, discards: false };
-            } else if in_place {
-                let pending = match terms.exit {
-                    None => false,
-                    Some(_) if for_host => written || terms.entry().scope != Scope::NONE,
-                    Some(exit) if terms.restores && exit.class == Class::Exclusive => {
-                        !exit.scope.contains(state.current)
-                    }
-                    Some(exit) => !exit.scope.is_empty() || state.current_waves[queue.index()] > Q as u32,
-                };
-                if !pending {
-                    return exit.scope |= state.current;
-                }
-            }
-            if need.scope.is_empty() {
-                // Nothing on the device follows, but the frame after must be able to chain with this barrier.
-                let own = super::lower::rules::source_on(queue, state.current).stages;
-                need.scope =
-                    Scope::new(if own.is_empty() || elsewhere { Stages::ALL_COMMANDS } else { own }, Accesses::empty());
-            }
-            if !need.scope.stages.contains(state.current.stages) && !for_host {
-                // Whoever writes it next waits only for the stages of the exit state.
-                need.class = Class::Exclusive;
-            }
-            let before = state.current;
-            if for_host && need.layout != state.layout {
-                need.scope.stages |= Stages::ALL_COMMANDS;
-            }
-            emitter.access(state, &need, || (instance, range));
-            let left = Scope::new(need.scope.stages - Stages::HOST, as_source(need.scope).accesses);
-            exit.scope |= if for_host { left | before } else { left };
-            if terms.wraps {
-                emitter.dying |= left;
-            }
-        });
     }
 }

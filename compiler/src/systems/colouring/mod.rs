@@ -173,7 +173,7 @@ fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'
         }
         return offsets;
     }
-    let height = sweep::pack(pool, offsets, scratch);
+    let height = sweep::pack(pool, floor / 8 * 7, offsets, scratch);
     // A second try costs about as much as the rest of the compile, and more the larger the pool.
     let (spare_thousandths, tries) = match pool.items.len() {
         _ if options.effort == Effort::Thorough => (1, 8),
@@ -184,6 +184,9 @@ fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'
     let enough = floor + floor / 1000 * spare_thousandths;
     if height > enough {
         let mut packer = first_fit::Packer::new(pool, offsets, height, scratch);
+        if pool.items.len() > FEW {
+            packer.repair(enough, scratch);
+        }
         packer.try_orders(tries, enough, scratch);
         if options.effort == Effort::Thorough {
             search::squeeze(pool, &mut packer, enough, scratch);

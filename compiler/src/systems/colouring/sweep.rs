@@ -27,7 +27,7 @@ struct Space<'b> {
 
 /// Fills `offsets`, and gives the height.
 #[inline(never)]
-pub(super) fn pack(pool: &Pool, offsets: &mut [u64], scratch: &Bump) -> u64 {
+pub(super) fn pack(pool: &Pool, floor: u64, offsets: &mut [u64], scratch: &Bump) -> u64 {
     let items = pool.items;
     let by_size = Buckets::new(pool.sizes.len(), items.iter().map(|item| item.size).zip(0..), scratch);
     let births =
@@ -49,7 +49,11 @@ pub(super) fn pack(pool: &Pool, offsets: &mut [u64], scratch: &Bump) -> u64 {
         }
         for &row in births.of(time) {
             let (item, just_died) = (&items[row as usize], &mut just_died[items[row as usize].size as usize]);
-            match offsets.get(*just_died as usize) {
+            // What stands high is not replaced, so that the top comes down again.
+            match offsets
+                .get(*just_died as usize)
+                .filter(|&&offset| offset + pool.sizes[item.size as usize].bytes <= floor)
+            {
                 Some(&offset) => (offsets[row as usize], *just_died) = (offset, links[*just_died as usize]),
                 None => unplaced.push(row),
             }

@@ -188,9 +188,10 @@ fn lowest_for_transfer(cx: &Lowering, touch: &Touch) -> Queue {
     let shape = &cx.shapes[cx.tracks[touch.track as usize].shape as usize];
     match touch.access {
         _ if shape.summary.texels == Texels::None => Queue::Transfer,
-        _ if shape.summary.texels != Texels::Color || shape.target[3] > 1 => Queue::Graphics,
+        _ if shape.summary.texels != Texels::Color => Queue::Graphics,
         Access::BlitSrc | Access::BlitDst => Queue::Graphics,
         Access::Clear => Queue::Compute,
+        _ if shape.target[3] > 1 => Queue::Graphics,
         _ => Queue::Transfer,
     }
 }

@@ -37,7 +37,7 @@ pub(super) fn reconcile(
     pieces.sort_unstable();
     for of_track in pieces.chunk_by_mut(|a, b| a.track == b.track).filter(|pieces| pieces.len() > 1) {
         let (mut writes, mut layouts_differ, mut classes_differ) = (false, false, false);
-        let (mut accesses, mut written) = (AccessSet::EMPTY, Does::empty());
+        let (mut accesses, mut written, mut read) = (AccessSet::EMPTY, Does::empty(), Does::empty());
         for of_mip in of_track.chunk_by_mut(|a, b| a.mip == b.mip) {
             // The open pieces are kept at the front, where the sweep has passed.
             let mut open = 0;
@@ -68,12 +68,10 @@ pub(super) fn reconcile(
                     }
                 }
                 accesses = accesses.with(this.access);
-                if this.access == Access::Depth {
-                    written |= this.does;
-                }
+                *(if this.access == Access::Depth { &mut written } else { &mut read }) |= this.does;
             }
         }
-        let layout = layouts_differ.then(|| common_layout(accesses, written));
+        let layout = layouts_differ.then(|| common_layout(accesses, written, read));
         if writes || classes_differ || layout.is_some() {
             for piece in of_track {
                 let touch = &mut touches[piece.at as usize];
@@ -97,11 +95,12 @@ fn conflicts(a: &Touch, b: &Touch) -> bool {
         && (either.contains(Does::PINNED) || !(both(rules::STORAGE) || is_refit))
 }
 
-/// The layout for uses that overlap and would each have another. `written` has the planes of the depth attachment.
-fn common_layout(accesses: AccessSet, written: Does) -> Layout {
+/// The layout for uses that overlap and would each have another. `written` has the planes of the
+/// depth attachment, and `read` those of all other uses.
+fn common_layout(accesses: AccessSet, written: Does, read: Does) -> Layout {
     const OF_DEPTH: AccessSet = AccessSet::of(&[Access::Depth, Access::DepthRead, Access::Sampled, Access::Input]);
     let planes = written & (Does::FIRST_PLANE | Does::SECOND_PLANE);
-    match accesses.is_within(OF_DEPTH) {
+    match accesses.is_within(OF_DEPTH) && !planes.intersects(read) {
         true if planes == Does::FIRST_PLANE => Layout::DepthAttachmentStencilReadOnly,
         true if planes == Does::SECOND_PLANE => Layout::DepthReadOnlyStencilAttachment,
         _ => Layout::General,

@@ -245,14 +245,15 @@ pub(crate) fn as_source(scope: Scope) -> Scope {
 
 /// The stages that a barrier on `queue` may name.
 pub(crate) fn stages_on(queue: Queue) -> Stages {
+    let anywhere = TRANSFERS | Stages::HOST | Stages::ALL_COMMANDS;
     let computing = Stages::COMPUTE_SHADER
         | Stages::DRAW_INDIRECT
         | Stages::RAY_TRACING_SHADER
         | Stages::ACCELERATION_STRUCTURE_BUILD;
     match queue {
         Queue::Graphics => Stages::all(),
-        Queue::Compute => TRANSFERS | Stages::HOST | computing,
-        Queue::Transfer => TRANSFERS | Stages::HOST,
+        Queue::Compute => anywhere | computing,
+        Queue::Transfer => anywhere,
     }
 }
 

@@ -109,6 +109,8 @@ impl<'b> Outlook<'b> {
 
 /// The ready nodes that are tried in vain before a level is closed.
 const MOST_REFUSALS: usize = 8;
+/// Nodes further ahead than this leave a third of the cap free: memory that is always full packs badly.
+const NEAR: u32 = 32;
 
 /// List scheduling by position in `sequence`. A node runs ahead of its position only if the rest of the sequence still
 /// fits `cap`. O((nodes + holds) log nodes).
@@ -146,7 +148,8 @@ pub(crate) fn run_ahead<'b>(dag: &Dag, sequence: &Sequence, cap: u64, scratch: &
                 }
             }
             changes.push((front, takes as i64 - frees as i64));
-            let mut fits = during + takes <= cap;
+            let soft = if position - front > NEAR { cap / 3 * 2 } else { cap };
+            let mut fits = during + takes <= soft;
             if fits {
                 changes.iter().for_each(|&(from, bytes)| outlook.add_from(from, bytes));
                 fits = position == front || outlook.peak() <= cap;
