@@ -64,7 +64,9 @@ function edgeShape({ from, to, carries }) {
   const { points } = graphLayout.graph.edge(from.key, to.key);
   const isSelected = selection.item?.users ? carries.includes(selection.item.id) : [from, to].includes(selection.item);
   const look = isSelected ? "selected" : from.critical && to.critical ? "critical" : "";
-  const bends = points.slice(1, -1).map(({ x, y }, n) => `Q${x} ${y} ${(x + points[n + 2].x) / 2} ${(y + points[n + 2].y) / 2}`);
+  const bends = points
+    .slice(1, -1)
+    .map(({ x, y }, n) => `Q${x} ${y} ${(x + points[n + 2].x) / 2} ${(y + points[n + 2].y) / 2}`);
   const d = `M${points[0].x} ${points[0].y}${bends.join("")}L${points.at(-1).x} ${points.at(-1).y}`;
   const classes = `edge ${look} ${carries.length > 0 ? "" : "order"}`;
   return svg("g", { class: look }, svg("path", { class: classes, d }), arrowTip(points.at(-2), points.at(-1)));
@@ -80,14 +82,26 @@ export function drawGraph(change) {
   const isNew = !graphLayout || change === "scopes" || (change === "selection" && !graphLayout.isWhole);
   if (isNew) graphLayout = layOut();
   const { width = 0, height = 0 } = graphLayout.graph.graph();
-  const picture = fill(graphBody.querySelector("svg"), graphLayout.edges.map(edgeShape), [...graphLayout.nodes].map(nodeShape));
+  const picture = fill(
+    graphBody.querySelector("svg"),
+    graphLayout.edges.map(edgeShape),
+    [...graphLayout.nodes].map(nodeShape),
+  );
   picture.setAttribute("viewBox", `0 0 ${width} ${height}`);
   picture.setAttribute("width", width * graphZoom);
   picture.setAttribute("height", height * graphZoom);
-  const target = [".selected", ".related", ".critical", ""].map((look) => picture.querySelector(`[data-item]${look}`)).find(Boolean);
+  const target = [".selected", ".related", ".critical", ""]
+    .map((look) => picture.querySelector(`[data-item]${look}`))
+    .find(Boolean);
   if (!target) return;
   const [inner, outer] = [target.getBoundingClientRect(), graphBody.getBoundingClientRect()];
-  if (isNew || inner.left < outer.left || inner.right > outer.right || inner.top < outer.top || inner.bottom > outer.bottom) {
+  if (
+    isNew ||
+    inner.left < outer.left ||
+    inner.right > outer.right ||
+    inner.top < outer.top ||
+    inner.bottom > outer.bottom
+  ) {
     target.scrollIntoView({ block: "center", inline: "center" });
   }
 }

@@ -20,7 +20,10 @@ function makeTable() {
   const rowOf = (id) => rows.get(id) ?? rows.set(id, { resource: resources[id], cells: new Map(), life: [] }).get(id);
   for (const pass of ordered) {
     const column = columnOf.get(shownAs(pass));
-    for (const [ids, letter] of [[pass.reads, "R"], [pass.writes, "W"]]) {
+    for (const [ids, letter] of [
+      [pass.reads, "R"],
+      [pass.writes, "W"],
+    ]) {
       for (const row of ids.map(rowOf)) {
         if (row.cells.get(column) !== "W") row.cells.set(column, letter);
         if (pass.queue) row.life = [Math.min(row.life[0] ?? column, column), Math.max(row.life[1] ?? column, column)];

@@ -27,10 +27,15 @@ function liveCurve(x, y) {
   for (const [n, { time, bytes }] of liveBytes.entries()) {
     if (liveBytes[n + 1]?.time === time) continue;
     const column = Math.round(x(time));
-    columns.set(column, { most: column > GUTTER ? Math.max(columns.get(column)?.most ?? 0, bytes) : bytes, last: bytes });
+    columns.set(column, {
+      most: column > GUTTER ? Math.max(columns.get(column)?.most ?? 0, bytes) : bytes,
+      last: bytes,
+    });
   }
   const right = Math.round(x(Number.POSITIVE_INFINITY));
-  const steps = [...columns].map(([column, { most, last }]) => `H${column}${column < right ? `V${y(most)}V${y(last)}` : ""}`);
+  const steps = [...columns].map(
+    ([column, { most, last }]) => `H${column}${column < right ? `V${y(most)}V${y(last)}` : ""}`,
+  );
   return svg("path", { class: "curve", d: `M${GUTTER} ${y(0)}${steps.join("")}` });
 }
 
@@ -45,9 +50,22 @@ function heapShapes(width, height) {
   const borders = heapBases.map((base) => `M${GUTTER} ${y(base)}H${axis.x(Number.POSITIVE_INFINITY)}`);
   const boxes = plan.blocks.map(({ resource, heap, offset, bytes, start, end }) => {
     const item = resources[resource];
-    return { item, classes: `block ${classesOf(item)}`, start, end, y: y(heapBases[heap] + offset + bytes), height: bytes * scale };
+    return {
+      item,
+      classes: `block ${classesOf(item)}`,
+      start,
+      end,
+      y: y(heapBases[heap] + offset + bytes),
+      height: bytes * scale,
+    };
   });
-  return [axis.marks, offsets, svg("path", { class: "life", d: borders.join("") }), timeBoxes(axis, boxes), liveCurve(axis.x, y)];
+  return [
+    axis.marks,
+    offsets,
+    svg("path", { class: "life", d: borders.join("") }),
+    timeBoxes(axis, boxes),
+    liveCurve(axis.x, y),
+  ];
 }
 
 export function drawHeap() {

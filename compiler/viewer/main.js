@@ -8,8 +8,6 @@ import { revealTime, steerTime } from "./plot.js";
 import { drawSide } from "./side.js";
 import { drawTimeline } from "./timeline.js";
 
-
-
 function drawAll(change) {
   for (const draw of [drawGraph, drawGrid, drawTimeline, drawHeap, drawSide]) draw(change);
 }

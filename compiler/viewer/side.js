@@ -22,7 +22,8 @@ function sentence(text) {
   });
 }
 
-const section = (heading, texts) => texts.length > 0 && [html("h3", {}, heading), texts.map((text) => html("p", {}, sentence(text)))];
+const section = (heading, texts) =>
+  texts.length > 0 && [html("h3", {}, heading), texts.map((text) => html("p", {}, sentence(text)))];
 
 function explanationOf(item) {
   if (!item) {
@@ -30,7 +31,11 @@ function explanationOf(item) {
     return [html("h2", {}, "Select a pass or a resource"), figures, section("Advice", plan.advice)];
   }
   if (item.members) {
-    const toggle = html("button", { type: "button", class: "link", "data-scope": item.key }, item.collapsed ? "Expand" : "Collapse");
+    const toggle = html(
+      "button",
+      { type: "button", class: "link", "data-scope": item.key },
+      item.collapsed ? "Expand" : "Collapse",
+    );
     const members = item.members.slice(0, MOST_MEMBERS).map((pass) => `{${pass.key}}`);
     return [html("h2", {}, `Scope ${labelOf(item)}`), toggle, section("Passes", members)];
   }
@@ -43,7 +48,10 @@ function drawResults() {
   const query = searchBox.value.toLowerCase();
   const found = query ? [...passes, ...resources].filter((item) => item.name.toLowerCase().includes(query)) : [];
   found.sort((a, b) => a.name.length - b.name.length);
-  const more = found.length > MOST_RESULTS ? `and ${found.length - MOST_RESULTS} more` : query && found.length === 0 && "Nothing found";
+  const more =
+    found.length > MOST_RESULTS
+      ? `and ${found.length - MOST_RESULTS} more`
+      : query && found.length === 0 && "Nothing found";
   const result = (item) => html("li", {}, link(item), item.users ? " (resource)" : " (pass)");
   fill(document.getElementById("results"), found.slice(0, MOST_RESULTS).map(result), more && html("li", {}, more));
 }
@@ -53,7 +61,11 @@ function drawScopes() {
   const shown = scopes.filter(isOpen).sort((a, b) => (a.name < b.name ? -1 : 1));
   const row = (scope) => {
     const state = { "aria-expanded": !scope.collapsed, "aria-label": `Expand or collapse ${scope.name}` };
-    const toggle = html("button", { type: "button", "data-scope": scope.key, ...state }, scope.collapsed ? "[+] " : "[−] ");
+    const toggle = html(
+      "button",
+      { type: "button", "data-scope": scope.key, ...state },
+      scope.collapsed ? "[+] " : "[−] ",
+    );
     return html("li", { style: `padding-left: ${scope.depth + 1}em` }, toggle, " ", link(scope));
   };
   const more = shown.length > MOST_SCOPES && html("li", {}, `and ${shown.length - MOST_SCOPES} more`);
@@ -67,4 +79,7 @@ export function drawSide(change) {
 }
 
 searchBox.addEventListener("input", drawResults);
-searchBox.addEventListener("keydown", (event) => event.key === "Enter" && document.querySelector("#results button")?.click());
+searchBox.addEventListener(
+  "keydown",
+  (event) => event.key === "Enter" && document.querySelector("#results button")?.click(),
+);

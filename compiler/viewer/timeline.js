@@ -33,14 +33,16 @@ function stackTracks(room) {
     const first = Math.max(height / track.lanes, track.lanes > 1 ? Math.min(LEAST_TRACK, height / 2) : 0);
     const other = (height - first) / Math.max(track.lanes - 1, 1);
     const top = y;
-    track.place = (lane) => (lane === 0 ? { y: top, height: first } : { y: top + first + (lane - 1) * other, height: other });
+    track.place = (lane) =>
+      lane === 0 ? { y: top, height: first } : { y: top + first + (lane - 1) * other, height: other };
     y += height + TRACK_GAP;
   }
   return y;
 }
 
 function waitArrows({ x, isShown }) {
-  const placeOf = ({ queue, slice }) => tracks.find((track) => track.queue === queue && !track.measured).place(slice.lane);
+  const placeOf = ({ queue, slice }) =>
+    tracks.find((track) => track.queue === queue && !track.measured).place(slice.lane);
   const pairs = plan.waits.map((pair) => pair.map((id) => passes[id]));
   const shown = pairs.filter(([waiter, awaited]) => isShown({ start: awaited.slice.end, end: waiter.slice.start }));
   if (shown.length > MOST_WAITS) return [];
@@ -57,14 +59,20 @@ function waitArrows({ x, isShown }) {
 
 export function drawTimeline() {
   const width = timelineBody.clientWidth;
-  const height = Math.max(stackTracks(timelineBody.clientHeight - AXIS_HEIGHT - TRACK_GAP) + AXIS_HEIGHT, timelineBody.clientHeight);
+  const height = Math.max(
+    stackTracks(timelineBody.clientHeight - AXIS_HEIGHT - TRACK_GAP) + AXIS_HEIGHT,
+    timelineBody.clientHeight,
+  );
   const axis = timeAxis(width, height);
   const box = (track) => (slice) => {
     const item = shownAs(passes[slice.pass]);
     return { ...slice, ...track.place(slice.lane), item, classes: classesOf(item), label: labelOf(item) };
   };
   const labels = tracks.map((track) => svg("text", { class: "axis", x: 10, y: track.place(0).y + 8 }, track.label));
-  const boxes = timeBoxes(axis, tracks.flatMap((track) => track.slices.map(box(track))));
+  const boxes = timeBoxes(
+    axis,
+    tracks.flatMap((track) => track.slices.map(box(track))),
+  );
   const picture = fill(timelineBody.querySelector("svg"), axis.marks, labels, waitArrows(axis), boxes);
   picture.setAttribute("width", width);
   picture.setAttribute("height", height);
