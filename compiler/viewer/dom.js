@@ -27,8 +27,8 @@ export function fitted(text, width) {
   if (width < 8) return "";
   if (textWidth(text) <= width) return text;
   const letters = [...text];
-  for (let kept = Math.min(letters.length - 1, Math.floor(width / 4)); kept >= 5; kept--) {
-    const short = `${letters.slice(0, kept >> 1).join("")}…${letters.slice(-Math.ceil(kept / 2)).join("")}`;
+  for (let kept = Math.min(letters.length - 1, Math.floor(width / 4)); kept >= 7; kept--) {
+    const short = `${letters.slice(0, kept - Math.floor(kept / 3)).join("")}…${letters.slice(-Math.floor(kept / 3)).join("")}`;
     if (textWidth(short) <= width) return short;
   }
   return "";

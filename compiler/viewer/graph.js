@@ -49,7 +49,7 @@ function layOut() {
   const seeds = selection.passes.length > 0 ? selection.passes : passes.slice(0, 8);
   const nodes = all.size <= WHOLE_NODES ? all : nodesAround(seeds);
   const edges = edgesAmong(nodes);
-  const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 12, edgesep: 6, ranksep: 24, marginx: 10, marginy: 10 });
+  const graph = new dagre.graphlib.Graph().setGraph({ nodesep: 12, edgesep: 6, ranksep: 28, marginx: 10, marginy: 10 });
   for (const node of nodes) {
     graph.setNode(node.key, { width: Math.min(textWidth(labelOf(node)) + 16, 240), height: NODE_HEIGHT });
   }
@@ -60,16 +60,25 @@ function layOut() {
   return { graph, nodes, edges, isWhole: nodes.size === all.size };
 }
 
+/** An edge goes straight through each row of nodes, where dagre left room for it, and bends only between rows. */
 function edgeShape({ from, to, carries }) {
-  const { points } = graphLayout.graph.edge(from.key, to.key);
+  const { graph } = graphLayout;
+  const inRows = graph
+    .edge(from.key, to.key)
+    .points.slice(1, -1)
+    .filter((_, n) => n % 2 === 1);
+  const stops = [graph.node(from.key), ...inRows, graph.node(to.key)];
+  const half = (Math.sign(stops.at(-1).y - stops[0].y) * NODE_HEIGHT) / 2;
+  const bends = stops.slice(1).map(({ x, y }, n) => {
+    const middle = (stops[n].y + y) / 2;
+    return `V${stops[n].y + half}C${stops[n].x} ${middle} ${x} ${middle - half / 2} ${x} ${y - half * 1.5}`;
+  });
+  const end = { x: stops.at(-1).x, y: stops.at(-1).y - half };
   const isSelected = selection.item?.users ? carries.includes(selection.item.id) : [from, to].includes(selection.item);
   const look = isSelected ? "selected" : from.critical && to.critical ? "critical" : "";
-  const bends = points
-    .slice(1, -1)
-    .map(({ x, y }, n) => `Q${x} ${y} ${(x + points[n + 2].x) / 2} ${(y + points[n + 2].y) / 2}`);
-  const d = `M${points[0].x} ${points[0].y}${bends.join("")}L${points.at(-1).x} ${points.at(-1).y}`;
   const classes = `edge ${look} ${carries.length > 0 ? "" : "order"}`;
-  return svg("g", { class: look }, svg("path", { class: classes, d }), arrowTip(points.at(-2), points.at(-1)));
+  const line = svg("path", { class: classes, d: `M${stops[0].x} ${stops[0].y + half}${bends.join("")}V${end.y}` });
+  return svg("g", { class: look }, line, arrowTip({ ...end, y: end.y - half }, end));
 }
 
 function nodeShape(node) {

@@ -4,7 +4,9 @@ import { fill, svg } from "./dom.js";
 import { classesOf, plan, resources } from "./model.js";
 import { AXIS_HEIGHT, GUTTER, ticks, timeAxis, timeBoxes } from "./plot.js";
 
-const HEAP_TOP = 8;
+/** The curve has a strip of its own above the heaps, where it crosses no label. */
+const CURVE_SHARE = 0.18;
+const CURVE_GAP = 10;
 
 const heapBody = document.querySelector("#heap .body");
 
@@ -36,12 +38,13 @@ function liveCurve(x, y) {
   const steps = [...columns].map(
     ([column, { most, last }]) => `H${column}${column < right ? `V${y(most)}V${y(last)}` : ""}`,
   );
-  return svg("path", { class: "curve", d: `M${GUTTER} ${y(0)}${steps.join("")}` });
+  return svg("path", { class: "curve", d: `M${GUTTER} ${y(0)}${steps.join("")}V${y(0)}` });
 }
 
 function heapShapes(width, height) {
   const axis = timeAxis(width, height);
-  const scale = (height - AXIS_HEIGHT - HEAP_TOP) / heapBytes;
+  const strip = height * CURVE_SHARE;
+  const scale = (height - AXIS_HEIGHT - strip - CURVE_GAP) / heapBytes;
   const y = (bytes) => height - AXIS_HEIGHT - bytes * scale;
   const [unit, unitBytes] = heapBytes < 2 ** 20 ? ["KiB", 2 ** 10] : ["MiB", 2 ** 20];
   const offsets = ticks(0, heapBytes / unitBytes, height / 36).map((value) =>
@@ -64,7 +67,8 @@ function heapShapes(width, height) {
     offsets,
     svg("path", { class: "life", d: borders.join("") }),
     timeBoxes(axis, boxes),
-    liveCurve(axis.x, y),
+    liveCurve(axis.x, (bytes) => strip * (1 - bytes / heapBytes)),
+    svg("text", { class: "axis", x: GUTTER - 26, y: strip / 2, "text-anchor": "end" }, "live bytes"),
   ];
 }
 

@@ -17,7 +17,7 @@ function showTime(start, length) {
 
 /** Moves the axis, and zooms in if it must, until something with a start and an end can be seen. */
 export function revealTime({ start, end }) {
-  const length = end > start && shownTime.length > (end - start) * 400 ? (end - start) * 40 : shownTime.length;
+  const length = end > start && shownTime.length > (end - start) * 100 ? (end - start) * 25 : shownTime.length;
   if (length < shownTime.length || end < shownTime.start || start > shownTime.start + length) {
     showTime((start + end - length) / 2, length);
   }

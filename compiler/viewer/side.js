@@ -25,6 +25,12 @@ function sentence(text) {
 const section = (heading, texts) =>
   texts.length > 0 && [html("h3", {}, heading), texts.map((text) => html("p", {}, sentence(text)))];
 
+/** A sentence from the row of its phrase and the numbers that fill it. */
+function unpacked(packed) {
+  const [row, ...numbers] = packed.split(" ");
+  return explanations.phrases[row].replaceAll("\u0001", () => numbers.shift() ?? "");
+}
+
 function explanationOf(item) {
   if (!item) {
     const figures = Object.entries(plan.figures).map(([label, line]) => section(label, [line]));
@@ -40,8 +46,10 @@ function explanationOf(item) {
     return [html("h2", {}, `Scope ${labelOf(item)}`), toggle, section("Passes", members)];
   }
   explanations ??= JSON.parse(document.getElementById("explanations").textContent);
-  const { title, sections } = explanations[item.key[0]][item.id];
-  return [html("h2", {}, sentence(title)), Object.entries(sections).map(([heading, texts]) => section(heading, texts))];
+  const [[title], ...sections] = explanations[item.key[0]][item.id]
+    .split("|")
+    .map((part) => part.split(",").map(unpacked));
+  return [html("h2", {}, sentence(title)), sections.map(([heading, ...texts]) => section(heading, texts))];
 }
 
 function drawResults() {

@@ -151,7 +151,7 @@ impl Report<'_> {
         const USUAL: usize = 2;
         let uses = Some(self.live_uses(instance)).filter(|uses| uses.len() > USUAL + 1)?;
         let is_owned = !self.plan.physical(instance).sharing.is_concurrent();
-        let moves = uses.array_windows().filter(|&&[a, b]| {
+        let moves = uses.iter().zip(&uses[1..]).filter(|&(&a, &b)| {
             let conflict = || {
                 (is_owned || self.writes(a) || self.writes(b))
                     && self.used(a).range.intersection(self.used(b).range).is_some()
@@ -182,11 +182,12 @@ impl Report<'_> {
     }
 
     fn find_layout_bounces(&self, found: &mut Vec<Found>) {
+        // A second round of writing and reading is ordinary.
+        const USUAL: usize = 2;
         let mut repeats: HashMap<_, usize, RandomState> = HashMap::default();
         let mut bounces = std::collections::BTreeMap::new();
         for change in self.plan.transitions.iter().filter(|it| it.old != Layout::Undefined && it.transfer.is_none()) {
-            // It takes four uses to make the same change twice.
-            if self.live_uses(change.instance).len() >= 4 {
+            if self.live_uses(change.instance).len() > 2 * USUAL {
                 let count = *repeats
                     .entry((change.instance, change.range, change.old, change.new))
                     .and_modify(|n| *n += 1)
@@ -197,7 +198,7 @@ impl Report<'_> {
                 }
             }
         }
-        found.extend(bounces.into_iter().filter(|(_, (count, _))| *count > 1).map(|(instance, (count, layouts))| {
+        found.extend(bounces.into_iter().filter(|(_, (count, _))| *count > USUAL).map(|(instance, (count, layouts))| {
             let spare = 2 * (count - 1);
             Found::Layouts(self.resource_of(instance), layouts, count, spare as f32 * self.plan.device.barrier_us)
         }));

@@ -2,20 +2,22 @@
 
 use super::Report;
 use crate::Queue;
-use std::fmt::{self, Display, Write as _};
+
 use std::io::{self, BufWriter, Write};
 
 /// Text inside the quotes of a label, where Graphviz reads backslashes and entities.
-fn escaped(text: &str) -> impl Display {
-    fmt::from_fn(move |f| {
-        text.chars().try_for_each(|letter| match letter {
-            '"' | '\\' => write!(f, "\\{letter}"),
-            '&' => f.write_str("&amp;"),
-            '\n' => f.write_str("\\n"),
-            _ if letter.is_control() => write!(f, "\\{}", letter.escape_debug()),
-            _ => f.write_char(letter),
-        })
-    })
+fn escaped(text: &str) -> String {
+    let mut label = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '"' | '\\' => label.extend(['\\', letter]),
+            '&' => label.push_str("&amp;"),
+            '\n' => label.push_str("\\n"),
+            _ if letter.is_control() => label.extend(std::iter::once('\\').chain(letter.escape_debug())),
+            _ => label.push(letter),
+        }
+    }
+    label
 }
 
 impl Report<'_> {

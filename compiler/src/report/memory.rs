@@ -44,8 +44,8 @@ impl Report<'_> {
                     let tenant = tenants.range(..=edge).next_back().and_then(|(_, &tenant)| tenant);
                     tenants.insert(edge, tenant);
                 }
-                let mut earlier: Vec<_> =
-                    tenants.extract_if(start..end, |_, _| true).filter_map(|(_, it)| it).collect();
+                let edges: Vec<Address> = tenants.range(start..end).map(|(&edge, _)| edge).collect();
+                let mut earlier: Vec<_> = edges.iter().filter_map(|edge| tenants.remove(edge)?).collect();
                 earlier.sort_unstable();
                 earlier.dedup();
                 handovers.extend(earlier.into_iter().map(|earlier: InstanceId| (earlier, id)));

@@ -6,6 +6,8 @@ use super::json::rounded;
 use super::words::Words;
 use crate::scene::layout::{Object, document};
 use crate::{InstanceId, PassId};
+use ahash::RandomState;
+use std::collections::HashMap;
 use std::io::{self, BufWriter, Write};
 
 macro_rules! viewer {
@@ -54,8 +56,12 @@ impl Report<'_> {
         // Apart, so that the page parses them only once something is selected.
         writeln!(out, "</script>\n<script type=\"application/json\" id=\"explanations\">")?;
         document(InScript(&mut *out), |json| {
-            json.lines("p", self.declared.pass_ids(), |id, row| explanation(words.about_pass(id), row))?;
-            json.lines("r", self.declared.resource_ids(), |id, row| explanation(words.about_resource(id), row))
+            let mut phrases = Phrases::default();
+            let passes = self.declared.pass_ids().map(|id| phrases.pack(&words.about_pass(id)));
+            json.field("p", passes.collect::<Vec<_>>())?;
+            let resources = self.declared.resource_ids().map(|id| phrases.pack(&words.about_resource(id)));
+            json.field("r", resources.collect::<Vec<_>>())?;
+            json.field("phrases", phrases.all)
         })?;
         writeln!(
             out,
@@ -69,21 +75,51 @@ impl Report<'_> {
     }
 }
 
-fn explanation(explanation: Explanation, row: &mut Object<'_, impl Write>) -> io::Result<()> {
-    row.field("title", &*explanation.title)?;
-    row.object("sections", |sections| {
-        explanation
-            .sections
-            .iter()
-            .try_for_each(|it| sections.field(it.heading, it.sentences.iter().map(String::as_str).collect::<Vec<_>>()))
-    })
+/// Sentences less their numbers. A large graph's explanations repeat a few hundred, so the page holds each once.
+#[derive(Default)]
+struct Phrases {
+    all: Vec<String>,
+    rows: HashMap<String, usize, RandomState>,
+}
+
+impl Phrases {
+    /// The title and the sections, apart by `|`. A section is its heading and its sentences, apart by `,`. Each of
+    /// those is the row of its phrase, and then the number for each `\u{1}` in that.
+    fn pack(&mut self, explanation: &Explanation) -> String {
+        let mut packed = String::new();
+        self.push(&explanation.title, &mut packed);
+        for section in &explanation.sections {
+            packed.push('|');
+            self.push(section.heading, &mut packed);
+            for sentence in &section.sentences {
+                packed.push(',');
+                self.push(sentence, &mut packed);
+            }
+        }
+        packed
+    }
+
+    fn push(&mut self, mut sentence: &str, packed: &mut String) {
+        let (mut phrase, mut numbers) = (String::with_capacity(sentence.len()), String::new());
+        while let Some(start) = sentence.bytes().position(|byte| byte.is_ascii_digit()) {
+            let end = start + sentence[start..].bytes().take_while(u8::is_ascii_digit).count();
+            phrase.extend([&sentence[..start], "\u{1}"]);
+            numbers.extend([" ", &sentence[start..end]]);
+            sentence = &sentence[end..];
+        }
+        let row = self.rows.entry(phrase + sentence).or_insert_with_key(|phrase| {
+            self.all.push(phrase.clone());
+            self.all.len() - 1
+        });
+        packed.extend([row.to_string(), numbers]);
+    }
 }
 
 impl Words<'_> {
     fn plan_data(self, title: &str, json: &mut Object<'_, impl Write>) -> io::Result<()> {
         json.field("title", title)?;
         json.object("figures", |row| self.figures().iter().try_for_each(|(label, line)| row.field(label, &**line)))?;
-        json.field("advice", self.top_advice().iter().map(String::as_str).collect::<Vec<_>>())?;
+        json.field("advice", self.top_advice())?;
         json.lines("passes", self.declared.pass_ids(), |pass, row| self.pass_data(pass, row))?;
         json.field(
             "resources",

@@ -4,24 +4,19 @@ use super::Report;
 use super::explain::Explanation;
 use super::words::{Bytes, Micros, Moved, Words, counted, listed};
 use crate::{Memory, PassId, Queue};
-use std::fmt::{self, Display};
+
 
 /// The summary stops here; the JSON report has all.
-const MOST_WAVES: usize = 40;
+const MOST_WAVES: usize = 64;
 const MOST_ADVICE: usize = 5;
 
 impl Report<'_> {
     /// The figures, the passes of each wave, and advice.
-    pub fn summary(&self) -> impl Display {
-        fmt::from_fn(|f| {
-            let words = self.words();
-            let figures: Vec<_> = words.figures().iter().map(|(label, line)| format!("{label:<14} {line}")).collect();
-            let sections = [
-                ("Schedule (+ joins the passes of one render pass)", words.schedule()),
-                ("Advice", words.top_advice()),
-            ];
-            Explanation::new(figures.join("\n"), sections).fmt(f)
-        })
+    pub fn summary(&self) -> String {
+        let words = self.words();
+        let figures: Vec<_> = words.figures().iter().map(|(label, line)| format!("{label:<14} {line}")).collect();
+        let sections = [("Schedule (+ joins the passes of one render pass)", words.schedule()), ("Advice", words.top_advice())];
+        Explanation::new(figures.join("\n"), sections).to_string()
     }
 }
 
@@ -87,12 +82,9 @@ impl Words<'_> {
             let name = |pass: PassId| self.declared.pass_name(pass).escape_debug().to_string();
             let groups = steps.chunk_by(|a, b| a.render_pass.is_some() && a.render_pass == b.render_pass);
             let groups = groups.map(|group| {
-                fmt::from_fn(move |f| {
-                    const MOST: usize = 8;
-                    let more = (group.len() > MOST).then(|| format!("{} more", group.len() - MOST));
-                    let names: Vec<_> = group.iter().take(MOST).map(|step| name(step.pass)).chain(more).collect();
-                    f.write_str(&names.join(" + "))
-                })
+                const MOST: usize = 8;
+                let more = (group.len() > MOST).then(|| format!("{} more", group.len() - MOST));
+                group.iter().take(MOST).map(|step| name(step.pass)).chain(more).collect::<Vec<_>>().join(" + ")
             });
             let awaited = wave.waits.into_iter().flatten().filter_map(|awaited| self.last_pass(awaited));
             let waits: String = awaited.map(|pass| format!("  [waits for {}]", name(pass))).collect();

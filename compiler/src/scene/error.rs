@@ -28,7 +28,7 @@ pub enum SceneError {
 impl SceneError {
     /// An error at this byte of `text`.
     pub(super) fn at(text: &str, offset: usize, message: String) -> Self {
-        let before = &text[..text.floor_char_boundary(offset)];
+        let before = prefix(text, offset);
         let line = memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1;
         let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
         Self::Invalid { line, column, message }
@@ -61,8 +61,12 @@ impl<'a> Fault<'a> {
 const QUOTED_BYTES: usize = 120;
 
 pub(super) fn shortened(text: &str) -> String {
-    let end = text.floor_char_boundary(QUOTED_BYTES);
-    format!("{}{}", &text[..end], if end < text.len() { "..." } else { "" })
+    format!("{}{}", prefix(text, QUOTED_BYTES), if text.len() > QUOTED_BYTES { "..." } else { "" })
+}
+
+/// The whole characters among the first `bytes`.
+fn prefix(text: &str, bytes: usize) -> &str {
+    (0..=bytes.min(text.len())).rev().find_map(|end| text.get(..end)).unwrap_or_default()
 }
 
 /// "; did you mean `x`?" for the known word nearest to `word`, or nothing if none is near.

@@ -84,6 +84,9 @@ impl<'a> Reader<'a> {
     fn locate(&mut self, error: &serde_json_lenient::Error) -> SceneError {
         let (line, column) = (error.line(), error.column());
         let fault = self.fault.take().unwrap_or_else(|| {
+            if error.is_eof() {
+                return Fault::new("", "the file ends before the scene does");
+            }
             let message = error.to_string();
             Fault::new("", shortened(message.trim_end_matches(&format!(" at line {line} column {column}"))))
         });

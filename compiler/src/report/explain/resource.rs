@@ -18,7 +18,6 @@ impl Words<'_> {
         let instances = self.instances_of(resource);
         let told = || instances.iter().copied().take(MOST_INSTANCES);
         let mut memory: Vec<_> = told().flat_map(|instance| self.why_memory(instance)).collect();
-        memory.dedup();
         if instances.is_empty() {
             memory.push("No live pass uses it, so it takes no memory.".into());
         } else if instances.len() > MOST_INSTANCES {
@@ -148,7 +147,10 @@ impl Words<'_> {
         if !self.plan.options.alias {
             return vec!["Aliasing is switched off, so nothing shares its bytes.".into()];
         }
-        let name = |other: &InstanceId| self.resource(self.resource_of(*other));
+        let name = |other: &InstanceId| match (self.resource_of(*other), self.live_uses(*other).first()) {
+            (same, Some(first)) if same == self.resource_of(instance) => format!("the version from {}", self.pass(first.0)),
+            (resource, _) => self.resource(resource).to_string(),
+        };
         let (before, after) = (self.tenancy().before.of(instance.index()), self.tenancy().after.of(instance.index()));
         let mut sentences = vec![match self.sharers(instance) {
             0 => "Nothing shares its bytes.".into(),

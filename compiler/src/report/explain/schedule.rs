@@ -34,10 +34,10 @@ impl Words<'_> {
         let mut sentences = vec![
             format!("It runs on the {queue} queue, because {reason}."),
             format!(
-                "Alone it takes {} ({}) and fills {:.0}% of the GPU ({}).",
+                "Alone it takes {} ({}) and fills {} of the GPU ({}).",
                 Micros(step.cost_us),
                 basis(decl.cost_us),
-                step.share * 100.0,
+                if step.share < 0.01 { "under 1%".into() } else { format!("{:.0}%", step.share * 100.0) },
                 basis(decl.share)
             ),
             format!(

@@ -96,7 +96,7 @@ pub struct Explain {
     #[command(flatten)]
     input: Input,
     /// The pass or resource
-    #[arg(help_heading = "Arguments")]
+    #[arg(help_heading = None)]
     name: String,
 }
 
