@@ -198,10 +198,12 @@ impl Report<'_> {
                 }
             }
         }
-        found.extend(bounces.into_iter().filter(|(_, (count, _))| *count > USUAL).map(|(instance, (count, layouts))| {
-            let spare = 2 * (count - 1);
-            Found::Layouts(self.resource_of(instance), layouts, count, spare as f32 * self.plan.device.barrier_us)
-        }));
+        found.extend(bounces.into_iter().filter(|(_, (count, _))| *count > USUAL).map(
+            |(instance, (count, layouts))| {
+                let spare = 2 * (count - 1);
+                Found::Layouts(self.resource_of(instance), layouts, count, spare as f32 * self.plan.device.barrier_us)
+            },
+        ));
     }
 }
 

@@ -5,7 +5,6 @@ use super::explain::Explanation;
 use super::words::{Bytes, Micros, Moved, Words, counted, listed};
 use crate::{Memory, PassId, Queue};
 
-
 /// The summary stops here; the JSON report has all.
 const MOST_WAVES: usize = 64;
 const MOST_ADVICE: usize = 5;
@@ -15,7 +14,8 @@ impl Report<'_> {
     pub fn summary(&self) -> String {
         let words = self.words();
         let figures: Vec<_> = words.figures().iter().map(|(label, line)| format!("{label:<14} {line}")).collect();
-        let sections = [("Schedule (+ joins the passes of one render pass)", words.schedule()), ("Advice", words.top_advice())];
+        let sections =
+            [("Schedule (+ joins the passes of one render pass)", words.schedule()), ("Advice", words.top_advice())];
         Explanation::new(figures.join("\n"), sections).to_string()
     }
 }

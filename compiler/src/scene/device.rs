@@ -3,7 +3,8 @@
 use super::error::Parsed;
 use super::layout::Object;
 use super::objects::objects;
-use super::token::{Token, optional};
+use super::token::List;
+use super::value::{Value, optional};
 use crate::{Device, Queue};
 use std::io::{self, Write};
 
@@ -16,8 +17,8 @@ pub(super) struct Overrides {
 }
 
 macro_rules! device_fields {
-    ($($field:ident),*) => {
-        objects! { DeviceObject, "the device" { queues, families, $($field),* } }
+    ($($field:ident $(: $type:ty)?),*) => {
+        objects! { DeviceObject, "the device" { queues: List<'a>, families: List<'a>, $($field $(: $type)?),* } }
 
         impl Overrides {
             pub fn read(mut object: DeviceObject<'_>) -> Parsed<'_, Self> {
@@ -27,8 +28,8 @@ macro_rules! device_fields {
                     this.values.families = families(object.head.required(object.queues, "queues")?, object.families)?;
                     this.copies.push(|to, from| to.families = from.families);
                 }
-                $(if let Some(token) = object.$field {
-                    this.values.$field = token.read()?;
+                $(if let Some(value) = object.$field {
+                    this.values.$field = Value::read(value)?;
                     this.copies.push(|to, from| to.$field = from.$field);
                 })*
                 Ok(this)
@@ -50,7 +51,7 @@ macro_rules! device_fields {
 
 device_fields! {
     barrier_us, handoff_us, launch_us, bytes_per_us, full_texels, alignment, buffer_image_granularity, max_heap_bytes,
-    local_read, memoryless, max_color_attachments, shader_stages, ray_query, transfer_copies_images
+    local_read, memoryless, max_color_attachments, shader_stages: List<'a>, ray_query, transfer_copies_images
 }
 
 impl Overrides {
@@ -60,16 +61,16 @@ impl Overrides {
     }
 }
 
-fn families<'a>(list: Token<'a>, numbers: Option<Token<'a>>) -> Parsed<'a, [Option<u32>; 3]> {
-    let queues: Vec<Queue> = list.read()?;
-    let numbers: Vec<u32> = optional(numbers)?.unwrap_or_else(|| queues.iter().map(|&queue| queue as u32).collect());
-    if numbers.len() != queues.len() {
+fn families<'a>(list: List<'a>, numbers: Option<List<'a>>) -> Parsed<'a, [Option<u32>; 3]> {
+    let numbers: Option<Vec<u32>> = optional(numbers)?;
+    if numbers.as_ref().is_some_and(|numbers| numbers.len() != list.0.len()) {
         return Err(list.fault("`families` needs one number for each of the `queues`"));
     }
     let mut families = [None; 3];
-    for (queue, family) in queues.into_iter().zip(numbers) {
-        if families[queue.index()].replace(family).is_some() {
-            return Err(list.fault(format!("`queues` lists `{queue}` twice")));
+    for (row, token) in list.0.into_iter().enumerate() {
+        let queue: Queue = token.read()?;
+        if families[queue.index()].replace(numbers.as_ref().map_or(queue as u32, |numbers| numbers[row])).is_some() {
+            return Err(token.fault(format!("`queues` lists `{queue}` twice")));
         }
     }
     Ok(families)

@@ -50,10 +50,11 @@ impl<'a> Fault<'a> {
         Self { at, message: message.into() }
     }
 
-    /// The same, naming the pass or resource that it is in.
+    /// The same, naming the pass or resource that it is in. One with no place of its own points `at` that name.
     #[cold]
-    pub fn within(self, noun: &str, name: &str) -> Self {
-        Self { message: format!("{noun} `{}`: {}", shortened(name), self.message), ..self }
+    pub fn within(self, noun: &str, name: &str, at: &'a str) -> Self {
+        let message = format!("{noun} `{}`: {}", shortened(name), self.message);
+        Self { at: if self.at.is_empty() { at } else { self.at }, message }
     }
 }
 

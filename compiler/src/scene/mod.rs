@@ -25,6 +25,7 @@ mod passes;
 mod read;
 mod resources;
 mod token;
+mod value;
 mod write;
 
 pub use copy::{Handles, PassToCopy, Target, UseToCopy};

@@ -1,7 +1,7 @@
 //! The objects of a scene file and their keys, each value still a [`Token`].
 
 use super::error::{Fault, Parsed, choices, shortened};
-use super::token::Token;
+use super::token::List;
 use serde::Deserialize;
 use std::borrow::Cow;
 
@@ -94,7 +94,7 @@ macro_rules! objects {
                                 _ => {
                                     let known = [$(objects!(@key $field $($key)?)),*];
                                     object.head.stray.get_or_insert_with(|| Box::new(key.stray($what, &known)));
-                                    map.next_value::<serde::de::IgnoredAny>()?;
+                                    map.next_value::<$crate::scene::token::Skipped>()?;
                                 }
                             }
                         }
@@ -119,29 +119,29 @@ objects! {
         export,
         history,
         persistent,
-        usage,
-        references
+        usage: List<'a>,
+        references: List<'a>
     }
-    ImageObject, "an image" { format, size: Vec<Token<'a>>, mips, layers, samples, volume }
+    ImageObject, "an image" { format, size: List<'a>, mips, layers, samples, volume }
     BufferObject, "a buffer" { bytes }
-    StructureObject, "an acceleration structure" { bytes, references }
+    StructureObject, "an acceleration structure" { bytes, references: List<'a> }
     ImportObject, "an import" { from, to, from_queue, to_queue, concurrent }
     PassObject, "a pass" { name, kind, queue, side_effect, cost_us, share, view_mask, uses: Vec<UseObject<'a>> }
     UseObject, "a use" {
         resource,
         access as "as",
         load,
-        mips,
-        layers,
-        aspect,
-        bytes,
-        view,
-        stages,
+        mips: List<'a>,
+        layers: List<'a>,
+        aspect: List<'a>,
+        bytes: List<'a>,
+        view: List<'a>,
+        stages: List<'a>,
         previous,
         unordered,
         written_by,
         from,
         from_part: Box<PartObject<'a>>
     }
-    PartObject, "a part" { mips, layers, aspect, bytes, view }
+    PartObject, "a part" { mips: List<'a>, layers: List<'a>, aspect: List<'a>, bytes: List<'a>, view: List<'a> }
 }

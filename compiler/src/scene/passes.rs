@@ -4,7 +4,8 @@ use super::copy::set_options;
 use super::error::Parsed;
 use super::objects::{PassObject, UseObject};
 use super::read::{Names, Reader};
-use super::token::{Token, optional, or_default};
+use super::token::List;
+use super::value::{optional, or_default};
 use crate::{Access, AccessSet, Part, Pass, PassBuilder, PassDecl, PassKind, Resource, Select, Selection};
 use std::borrow::Cow;
 
@@ -31,7 +32,7 @@ impl<'a> Reader<'a> {
             }
             self.passes.add(token, builder.handle())
         };
-        declare().map_err(|fault| fault.within("pass", &name))
+        declare().map_err(|fault| fault.within("pass", &name, token.text()))
     }
 }
 
@@ -69,15 +70,22 @@ fn declare_use<'a>(
         (Some(from), None) => Some(resources.find(from, "resource")?.part()),
         (Some(from), Some(part)) => {
             part.head.check()?;
-            let selection = selection([part.mips, part.layers, part.aspect, part.bytes, part.view])?;
+            let selection =
+                selection([&mut part.mips, &mut part.layers, &mut part.aspect, &mut part.bytes, &mut part.view])?;
             Some(Part { selection, ..resources.find(from, "resource")?.part() })
         }
     };
     let part = Part {
         resource,
-        selection: selection([object.mips, object.layers, object.aspect, object.bytes, object.view])?,
+        selection: selection([
+            &mut object.mips,
+            &mut object.layers,
+            &mut object.aspect,
+            &mut object.bytes,
+            &mut object.view,
+        ])?,
         load: or_default(object.load)?,
-        stages: or_default(object.stages)?,
+        stages: or_default(object.stages.take())?,
         previous: or_default(object.previous)?,
         unordered: or_default(object.unordered)?,
         written_by: object.written_by.map(|writer| passes.find(writer, "earlier pass")).transpose()?,
@@ -87,7 +95,11 @@ fn declare_use<'a>(
 }
 
 #[inline]
-fn selection<'a>([mips, layers, aspect, bytes, view]: [Option<Token<'a>>; 5]) -> Parsed<'a, Selection> {
+fn selection<'a>(keys: [&mut Option<List<'a>>; 5]) -> Parsed<'a, Selection> {
+    if keys.iter().all(|key| key.is_none()) {
+        return Ok(Selection::default());
+    }
+    let [mips, layers, aspect, bytes, view] = keys.map(Option::take);
     let mut selection = Selection {
         mips: optional(mips)?,
         layers: optional(layers)?,
@@ -95,7 +107,7 @@ fn selection<'a>([mips, layers, aspect, bytes, view]: [Option<Token<'a>>; 5]) ->
         bytes: optional(bytes)?,
         ..Selection::default()
     };
-    for item in view.map(Token::items).unwrap_or_default() {
+    for item in view.into_iter().flat_map(|list| list.0) {
         if item.read::<Cow<str>>()?.eq_ignore_ascii_case("cube") {
             selection.cube = true;
         } else if selection.format.replace(item.read()?).is_some() {

@@ -4,11 +4,11 @@
 use super::device::Overrides;
 use super::error::{Fault, Parsed, did_you_mean, shortened};
 use super::objects::Key;
-use super::token::Token;
+use super::token::{List, Skipped, Token};
 use super::{Scene, SceneError};
 use crate::{Graph, Pass, Resource};
 use ahash::RandomState;
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
@@ -62,7 +62,7 @@ pub(super) struct Reader<'a> {
     pub resources: Names<'a, Resource>,
     pub passes: Names<'a, Pass>,
     /// Lists of references, which may name later resources.
-    pub references: Vec<(Resource, Token<'a>)>,
+    pub references: Vec<(Resource, List<'a>)>,
     about: String,
     device: Overrides,
     text: &'a str,
@@ -127,10 +127,10 @@ impl<'a> Reader<'a> {
             "about" => map.next_value::<Token>()?.read().map(|about: Cow<str>| self.about = about.into()),
             "device" => Overrides::read(map.next_value()?).map(|device| self.device = device),
             "resources" => {
-                map.next_value_seed(List { reader: self, declare: Self::declare_resource })?;
+                map.next_value_seed(Declarations { reader: self, declare: Self::declare_resource })?;
                 self.declare_references()
             }
-            _ => return map.next_value_seed(List { reader: self, declare: Self::declare_pass }),
+            _ => return map.next_value_seed(Declarations { reader: self, declare: Self::declare_pass }),
         };
         self.raise(result)
     }
@@ -154,7 +154,7 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
             self.passes_wait |= must_wait;
             match must_wait == is_second_reading {
                 true => self.read_value(key, &mut map)?,
-                false => drop(map.next_value::<IgnoredAny>()?),
+                false => drop(map.next_value::<Skipped>()?),
             }
         }
         if seen.contains(&"passes") { Ok(()) } else { Err(de::Error::custom("the scene needs `passes`")) }
@@ -162,12 +162,12 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
 }
 
 /// A list whose items are declared one by one.
-struct List<'r, 'a, T> {
+struct Declarations<'r, 'a, T> {
     reader: &'r mut Reader<'a>,
     declare: fn(&mut Reader<'a>, T) -> Parsed<'a, ()>,
 }
 
-impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for List<'_, 'a, T> {
+impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<(), D::Error> {
@@ -175,7 +175,7 @@ impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for List<'_, 'a, T> {
     }
 }
 
-impl<'a, T: Deserialize<'a>> Visitor<'a> for List<'_, 'a, T> {
+impl<'a, T: Deserialize<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -3,7 +3,8 @@
 use super::error::Parsed;
 use super::objects::{Head, ImageObject, ImportObject, ResourceObject};
 use super::read::Reader;
-use super::token::{Token, optional, or_default};
+use super::token::Token;
+use super::value::{optional, or_default};
 use crate::{Access, Desc, ImageDesc, Import, Ownership};
 use std::borrow::Cow;
 
@@ -13,20 +14,21 @@ impl<'a> Reader<'a> {
         let name: Cow<str> = token.read()?;
         let mut declare = || {
             object.head.check()?;
-            let inner = object.acceleration_structure.as_ref().and_then(|structure| structure.references);
+            let inner = object.acceleration_structure.as_mut().and_then(|structure| structure.references.take());
             let (desc, ownership) = (desc(&mut object)?, ownership(&mut object)?);
-            let usage: Vec<Access> = or_default(object.usage)?;
+            let usage: Vec<Access> = or_default(object.usage.take())?;
             self.cite(token);
             let resource = self.graph.resource(&name, desc, ownership, usage.into_iter().collect());
-            self.references.extend([object.references, inner].into_iter().flatten().map(|list| (resource, list)));
+            self.references
+                .extend([object.references.take(), inner].into_iter().flatten().map(|list| (resource, list)));
             self.resources.add(token, resource)
         };
-        declare().map_err(|fault| fault.within("resource", &name))
+        declare().map_err(|fault| fault.within("resource", &name, token.text()))
     }
 
     pub fn declare_references(&mut self) -> Parsed<'a, ()> {
         for (structure, list) in std::mem::take(&mut self.references) {
-            let referenced = list.items().into_iter().map(|name| self.resources.find(name, "resource"));
+            let referenced = list.0.into_iter().map(|name| self.resources.find(name, "resource"));
             self.graph.set_references(structure, referenced.collect::<Parsed<Vec<_>>>()?);
         }
         Ok(())
@@ -49,10 +51,11 @@ fn desc<'a>(object: &mut ResourceObject<'a>) -> Parsed<'a, Desc> {
 fn image<'a>(object: &mut ImageObject<'a>) -> Parsed<'a, ImageDesc> {
     let head = &mut object.head;
     head.check()?;
-    let size = match *head.required(object.size.as_deref(), "size")? {
+    let list = head.required(object.size.as_ref(), "size")?;
+    let size = match list.0[..] {
         [width, height] => [width.read()?, height.read()?, 1],
         [width, height, depth] => [width.read()?, height.read()?, depth.read()?],
-        _ => return Err(head.fault("`size` must be [width, height] or [width, height, depth]")),
+        _ => return Err(list.fault("`size` must be [width, height] or [width, height, depth]")),
     };
     Ok(ImageDesc {
         format: head.required(object.format, "format")?.read()?,

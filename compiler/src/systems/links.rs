@@ -8,7 +8,7 @@ use super::versions::{self, Content, Version, VersionId};
 use super::{Caches, Store, cells, lower};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
-use crate::{Declared, PassId, Plan, UseId};
+use crate::{Declared, PassId, Plan, Role, UseId};
 use bumpalo::Bump;
 use fixedbitset::FixedBitSet;
 use std::collections::VecDeque;
@@ -75,7 +75,8 @@ impl Links {
         // Hazards are between uses of one instance, in the layouts and the order that the plan chose.
         let first_instance = tracks.count();
         for instance in &plan.instances {
-            tracks.push(tracks[instance.resource.index()])?;
+            let main = tracks[instance.resource.index()];
+            tracks.push(if instance.role == Role::Previous { tracks[main.twin as usize] } else { main })?;
         }
         let order: Vec<PassId> = plan.steps.iter().map(|step| step.pass).collect();
         for id in order.iter().flat_map(|&pass| declared.use_ids(pass).rows()) {

@@ -23,7 +23,9 @@ fn advice(declare: impl Fn(&mut Graph, Image)) -> Vec<(AdviceKind, Stake)> {
 
 #[test]
 fn keeping_contents_that_were_read_already_gets_advice() {
-    for (kind, access) in [(framewright::PassKind::Raster, Access::Color), (framewright::PassKind::Compute, Access::StorageWrite)] {
+    for (kind, access) in
+        [(framewright::PassKind::Raster, Access::Color), (framewright::PassKind::Compute, Access::StorageWrite)]
+    {
         let reuse = |load| {
             advice(move |graph, image| {
                 for load in [Load::Discard, load] {
@@ -91,9 +93,14 @@ fn an_empty_graph_has_every_report() {
     let graph = Graph::new();
     let plan = Compiler::new(Device::desktop()).compile(&graph, &Options::default()).unwrap();
     let (report, out) = (Report::new(&graph, &plan), &mut Vec::new());
-    [report.write_json(&mut *out), report.write_dot(&mut *out), report.write_trace(&mut *out), report.write_html("", out)]
-        .into_iter()
-        .for_each(Result::unwrap);
+    [
+        report.write_json(&mut *out),
+        report.write_dot(&mut *out),
+        report.write_trace(&mut *out),
+        report.write_html("", out),
+    ]
+    .into_iter()
+    .for_each(Result::unwrap);
     assert!(report.summary().starts_with("passes         0 live\n"));
 }
 

@@ -44,7 +44,8 @@ fn error_of(file: impl AsRef<[u8]>) -> String {
 fn files_as_people_save_them_read_like_clean_ones() {
     let marked = format!("\u{feff}{CLEAN}");
     let (head, passes) = CLEAN.split_once("  \"passes\"").unwrap();
-    let passes_first = format!("{{\"passes\"{},{}}}", passes.trim_end_matches('}'), head[1..].trim_end().trim_end_matches(','));
+    let passes_first =
+        format!("{{\"passes\"{},{}}}", passes.trim_end_matches('}'), head[1..].trim_end().trim_end_matches(','));
     let files: [Vec<u8>; _] = [
         marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
@@ -52,6 +53,7 @@ fn files_as_people_save_them_read_like_clean_ones() {
         CLEAN.replace('\n', "\r\n").into(),
         format!("// a frame\n{} // the end", CLEAN.replace(",\n", ", // why\n").replace('[', "[ /* first, */ ")).into(),
         CLEAN.replace(']', ",]").replace('}', ",}").into(),
+        passes_first.replace(']', ",]").into(),
         passes_first.into(),
         edited("R16G16B16A16_SFLOAT", "vk_format_r16g16b16a16_sfloat").into(),
         edited("[960, 540]", "[960.0, 5.4e2, 1]").into(),
@@ -69,12 +71,32 @@ fn files_as_people_save_them_read_like_clean_ones() {
 fn mistakes_get_a_place_a_cause_and_a_suggestion() {
     let mistakes = [
         ("\"load\"", "\"laod\"", "line 9, column 86: pass `draw`: unknown key `laod` in a use; did you mean `load`?"),
-        ("\"size\"", "\"sise\"", "line 5, column 66: resource `half`: unknown key `sise` in an image; did you mean `size`?"),
-        ("\"name\": \"sum\"", "\"nam\": \"sum\"", "line 10, column 7: unknown key `nam` in a pass; did you mean `name`?"),
-        ("\"resource\": \"out\"", "\"resource\": \"Out\"", "line 12, column 20: pass `sum`: there is no resource named `Out`; did you mean `out`?"),
+        (
+            "\"size\"",
+            "\"sise\"",
+            "line 5, column 66: resource `half`: unknown key `sise` in an image; did you mean `size`?",
+        ),
+        (
+            "\"name\": \"sum\"",
+            "\"nam\": \"sum\"",
+            "line 10, column 7: unknown key `nam` in a pass; did you mean `name`?",
+        ),
+        (
+            "\"resource\": \"out\"",
+            "\"resource\": \"Out\"",
+            "line 12, column 20: pass `sum`: there is no resource named `Out`; did you mean `out`?",
+        ),
         ("\"sampled\"", "\"sample\"", "line 11, column 34: pass `sum`: unknown use `sample`; did you mean `sampled`?"),
-        ("_SFLOAT", "_FLOAT", "line 5, column 42: resource `half`: unknown format `R16G16B16A16_FLOAT`; did you mean `R16G16B16A16_SFLOAT`?"),
-        ("\"raster\"", "\"graphics\"", "unknown kind `graphics`; expected one of `raster`, `compute`, `transfer`, `ray_tracing`"),
+        (
+            "_SFLOAT",
+            "_FLOAT",
+            "line 5, column 42: resource `half`: unknown format `R16G16B16A16_FLOAT`; did you mean `R16G16B16A16_SFLOAT`?",
+        ),
+        (
+            "\"raster\"",
+            "\"graphics\"",
+            "unknown kind `graphics`; expected one of `raster`, `compute`, `transfer`, `ray_tracing`",
+        ),
         ("_by\": \"draw\"", "_by\": \"sum\"", "pass `sum`: there is no earlier pass named `sum`"),
         (", \"load\": \"clear\"", "", "pass `draw`: its `color` use of `half` needs `load`"),
         ("\"sum\"", "\"draw\"", "line 10, column 14: pass `draw`: an earlier one has the same name"),
@@ -88,7 +110,7 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
         ("\"version\": 1", "\"version\": 2", "line 2, column 14: expected version 1, found 2"),
         ("comment\",", "comment\" x", "line 3, column 34: expected `,` or `}`"),
         ("\"version\": 1", "\"device\": {\"queue\": []}", "unknown key `queue` in the device; did you mean `queues`?"),
-        ("\"storage_write\"}", "\"storage_write\"}, {}", "line 12, column"),
+        ("\"storage_write\"}", "\"storage_write\"}, {}", "line 10, column 14: pass `sum`: a use needs `resource`"),
     ];
     for (old, new, expected) in mistakes {
         let message = error_of(edited(old, new));
@@ -174,13 +196,19 @@ fn what_plain_files_lack_round_trips_and_repeated_names_become_unique() {
     let [top, bottom] = ["x#2", "x"].map(|name| graph.acceleration_structure(name, 256));
     graph.set_references(top, [bottom]);
     let pass = graph.raster("\"\n").sample(flat.cube().as_format(Format::R8_UINT)).accel_read(top);
-    pass.resolve(samples.layer(2), flat.aspect(Aspects::DEPTH | Aspects::STENCIL)).cost_us(0.1).share(1e-9).view_mask(3);
+    pass.resolve(samples.layer(2), flat.aspect(Aspects::DEPTH | Aspects::STENCIL))
+        .cost_us(0.1)
+        .share(1e-9)
+        .view_mask(3);
     let mut device = Device::tiler();
     (device.families, device.shader_stages, device.ray_query) = ([Some(3), Some(3), None], ShaderStages::all(), false);
 
     let scene = assert_round_trip(&graph, &device);
     let declared = scene.graph().declared();
-    assert_eq!(declared.resource_ids().map(|id| declared.resource_name(id)).collect::<Vec<_>>(), ["x", "x#3", "x#2", "x#4"]);
+    assert_eq!(
+        declared.resource_ids().map(|id| declared.resource_name(id)).collect::<Vec<_>>(),
+        ["x", "x#3", "x#2", "x#4"]
+    );
 }
 
 #[test]

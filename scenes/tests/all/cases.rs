@@ -112,9 +112,15 @@ fn no_case_or_frame_has_a_barrier_or_wait_to_spare() {
     let frames = framewright_scenes::catalog::frames().flat_map(|frame| {
         ["--device=desktop", "--device=tiler", "--no-async"].map(|flag| vec![frame.to_owned(), flag.to_owned()])
     });
-    let verdicts = cases.map(|name| args_of(&name)).chain(frames).map(|args| (json(&line("check", &args, &["--json"]))["check"].take(), args));
+    let verdicts = cases
+        .map(|name| args_of(&name))
+        .chain(frames)
+        .map(|args| (json(&line("check", &args, &["--json"]))["check"].take(), args));
     let perfect = json!({"ok": true, "droppable_barriers": 0, "droppable_waits": 0});
-    let others: Vec<_> = verdicts.filter(|(verdict, _)| *verdict != perfect).map(|(verdict, args)| format!("{args:?}: {verdict}")).collect();
+    let others: Vec<_> = verdicts
+        .filter(|(verdict, _)| *verdict != perfect)
+        .map(|(verdict, args)| format!("{args:?}: {verdict}"))
+        .collect();
     assert!(others.is_empty(), "{}", others.join("\n"));
 }
 
@@ -199,7 +205,10 @@ fn implied_wait() {
 fn indirect_and_storage() {
     let case = case("indirect-and-storage");
     assert_eq!(case.wave("B"), case.wave("A") + 1);
-    case.explains("B", &["reads it as `indirect` and `storage_read`: a barrier", "before DRAW_INDIRECT | COMPUTE_SHADER"]);
+    case.explains(
+        "B",
+        &["reads it as `indirect` and `storage_read`: a barrier", "before DRAW_INDIRECT | COMPUTE_SHADER"],
+    );
 }
 
 #[test]
@@ -223,7 +232,10 @@ fn merge_around_compute() {
 #[test]
 fn merge_broken_by_blur() {
     let case = case("merge-broken-by-blur");
-    assert_eq!([case.ops("opaque", "color"), case.ops("transparent", "color")], [["clear", "store"], ["keep", "store"]]);
+    assert_eq!(
+        [case.ops("opaque", "color"), case.ops("transparent", "color")],
+        [["clear", "store"], ["keep", "store"]]
+    );
     for pass in ["opaque", "transparent"] {
         case.explains(pass, &["`transparent` does not merge with `opaque`", "`K` reads `color` as `sampled` between"]);
     }
@@ -235,7 +247,10 @@ fn merge_opaque_transparent() {
     let case = case("merge-opaque-transparent");
     assert_eq!(case.render_passes(), json!([["opaque", "transparent"]]));
     assert_eq!([case.ops("opaque", "color"), case.ops("opaque", "depth")], [["clear", "store"], ["clear", "discard"]]);
-    case.explains("opaque", &["merge into one render pass", "`depth` is cleared, as `opaque` asks. It is never stored"]);
+    case.explains(
+        "opaque",
+        &["merge into one render pass", "`depth` is cleared, as `opaque` asks. It is never stored"],
+    );
 
     // Merging spares a store and a load of the colour, and of the depth, which is half its size.
     let traffic = |case: &Case| case.stat("attachment_bytes_loaded") + case.stat("attachment_bytes_stored");

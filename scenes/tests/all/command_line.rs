@@ -7,7 +7,13 @@ use std::process::{Command, Stdio};
 
 #[test]
 fn a_bad_command_line_exits_with_2() {
-    for args in [&["compile"][..], &["compile", "kajiya", "--device=phone"], &["compile", "kajiya", "--memory-budget=lots"], &["draw"], &[]] {
+    for args in [
+        &["compile"][..],
+        &["compile", "kajiya", "--device=phone"],
+        &["compile", "kajiya", "--memory-budget=lots"],
+        &["draw"],
+        &[],
+    ] {
         assert!(!failure(2, args).is_empty());
     }
 }
@@ -113,11 +119,14 @@ fn the_trace_has_a_track_for_each_queue_and_measured_times_beside_them() {
     let trace = json(&["view", "cases/timeline-early-signal.json", "--timings", &timings, "--format=trace", "-o", "-"]);
     let events = trace["traceEvents"].as_array().unwrap();
     let label = |kind: &str, of: &Value| {
-        let names_it = |it: &&Value| it["name"] == kind && it["pid"] == of["pid"] && (kind == "process_name" || it["tid"] == of["tid"]);
+        let names_it = |it: &&Value| {
+            it["name"] == kind && it["pid"] == of["pid"] && (kind == "process_name" || it["tid"] == of["tid"])
+        };
         events.iter().find(names_it).unwrap()["args"]["name"].clone()
     };
     let slices = events.iter().filter(|event| event["name"] == "C");
-    let slices: Value = slices.map(|it| json!([label("process_name", it), label("thread_name", it), it["ts"], it["dur"]])).collect();
+    let slices: Value =
+        slices.map(|it| json!([label("process_name", it), label("thread_name", it), it["ts"], it["dur"]])).collect();
     assert_eq!(slices, json!([["predicted", "compute", 2500.0, 3000.0], ["measured", "compute", 2600.0, 3100.0]]));
     assert_eq!(events.iter().filter(|event| event["ph"] == "f").count(), 2);
     assert_says(&failure(1, &["view", "kajiya", "--timings", &timings, "-o", "-"]), &["no pass named `C`"]);

@@ -148,7 +148,9 @@ impl Words<'_> {
             return vec!["Aliasing is switched off, so nothing shares its bytes.".into()];
         }
         let name = |other: &InstanceId| match (self.resource_of(*other), self.live_uses(*other).first()) {
-            (same, Some(first)) if same == self.resource_of(instance) => format!("the version from {}", self.pass(first.0)),
+            (same, Some(first)) if same == self.resource_of(instance) => {
+                format!("the version from {}", self.pass(first.0))
+            }
             (resource, _) => self.resource(resource).to_string(),
         };
         let (before, after) = (self.tenancy().before.of(instance.index()), self.tenancy().after.of(instance.index()));

@@ -1,0 +1,6 @@
+//! The compiler's tests, through its public API.
+
+#[cfg(feature = "report")]
+mod report;
+#[cfg(feature = "scene")]
+mod scene;
