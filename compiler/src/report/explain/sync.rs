@@ -3,10 +3,22 @@
 use super::{MOST_SENTENCES, abridged};
 use crate::report::index::PassUse;
 use crate::report::words::{Words, flags, layout, listed, verb};
-use crate::{Import, InstanceId, Layout, Ownership, PassId, Scope, State, Transition, Use};
+use crate::{
+    Aspects, Import, InstanceId, Layout, Ownership, PassId, Range, Scope, State, Subresources, Transition, Use,
+};
 
 /// How many uses of a resource by one pass are compared with another's.
 const MOST_COMPARED: usize = 32;
+
+/// Why two uses of the same range are ordered, from the plainest cause on.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Clash {
+    AfterWrite,
+    AfterRead,
+    Layouts,
+    Unordered,
+    OtherUse,
+}
 
 fn scope(scope: Scope) -> String {
     match scope.accesses.is_empty() {
@@ -52,14 +64,21 @@ impl Words<'_> {
 
     /// Why `second` follows `first`, and what sees to it.
     fn why_ordered(self, first: PassId, second: PassId) -> String {
-        let cause = match self.conflict(first, second) {
-            Some((earlier, later)) => {
+        let have_side_effects = [first, second].iter().all(|&pass| self.declared.pass(pass).side_effect);
+        let conflict =
+            self.conflict(first, second).filter(|&(clash, ..)| clash != Clash::OtherUse || !have_side_effects);
+        let cause = match conflict {
+            Some((clash, earlier, later)) => {
                 let accesses = listed(later.iter().map(|used| format!("`{}`", used.access)));
                 let part = if later[0].range == earlier.range { "it".into() } else { self.part(&later[0]) };
-                let layouts =
-                    if earlier.access.writes() || later[0].access.writes() { "" } else { ", in another layout" };
+                let why = match clash {
+                    Clash::AfterWrite | Clash::AfterRead => "",
+                    Clash::Layouts => ", in another layout",
+                    Clash::Unordered => ", and only one of those is `unordered`",
+                    Clash::OtherUse => ", which another use by one of them makes exclusive",
+                };
                 format!(
-                    "{} {} {} as `{}`, and {} then {} {part} as {accesses}{layouts}",
+                    "{} {} {} as `{}`, and {} then {} {part} as {accesses}{why}",
                     self.pass(first),
                     verb(&earlier),
                     self.part(&earlier),
@@ -68,7 +87,7 @@ impl Words<'_> {
                     verb(&later[0])
                 )
             }
-            None if [first, second].iter().all(|&it| self.declared.pass(it).side_effect) => {
+            None if have_side_effects => {
                 format!("{} and {} both have side effects", self.pass(first), self.pass(second))
             }
             None => format!(
@@ -80,35 +99,41 @@ impl Words<'_> {
         format!("{cause}: {}.", self.mechanism(first, second))
     }
 
-    /// A use by `first`, and the uses by `second` that cannot happen at the same time.
-    fn conflict(self, first: PassId, second: PassId) -> Option<(Use, Vec<Use>)> {
+    /// A use by `first`, and the uses by `second` that cannot happen at the same time, with the plainest such clash.
+    fn conflict(self, first: PassId, second: PassId) -> Option<(Clash, Use, Vec<Use>)> {
         // Walking the pass with fewer uses keeps this quick beside one that reads thousands of resources.
         let fewer = [first, second].into_iter().min_by_key(|&pass| self.declared.use_ids(pass).len())?;
         let conflicts = self.declared.uses(fewer).filter_map(|own| {
             let all = self.live_uses(self.instance_of(own.id));
             let of = |pass| {
                 let step = self.live(pass).step;
-                all[self.uses_before(all, step)..self.uses_before(all, step + 1)]
-                    .iter()
-                    .take(MOST_COMPARED)
-                    .map(move |&at| self.used(at))
+                let uses = &all[self.uses_before(all, step)..self.uses_before(all, step + 1)];
+                uses.iter().take(MOST_COMPARED).map(move |&at| self.used(at))
             };
-            let layout = |used: &Use| self.plan.bindings[used.id.index()].layout;
-            let clash = |a: &Use, b: &Use| {
-                let aspects_aside = |used: &Use| match used.range {
-                    crate::Range::Image(part) => {
-                        crate::Range::Image(crate::Subresources { aspects: crate::Aspects::all(), ..part })
-                    }
-                    bytes => bytes,
-                };
-                let differ = a.access.writes() || b.access.writes() || layout(a) != layout(b);
-                differ && !(a.unordered && b.unordered) && aspects_aside(a).intersection(aspects_aside(b)).is_some()
-            };
-            let pairs = of(first)
-                .map(|earlier| (earlier, of(second).filter(|later| clash(&earlier, later)).collect::<Vec<_>>()));
-            pairs.filter(|(_, later)| !later.is_empty()).min_by_key(|(earlier, _)| !earlier.access.writes())
+            let pairs = of(first).flat_map(|earlier| of(second).map(move |later| (earlier, later)));
+            let clashes = pairs.filter_map(|(earlier, later)| Some((self.clash(&earlier, &later)?, earlier)));
+            let (clash, earlier) = clashes.min_by_key(|&(clash, _)| clash)?;
+            Some((clash, earlier, of(second).filter(|later| self.clash(&earlier, later) == Some(clash)).collect()))
         });
-        conflicts.take(MOST_COMPARED).min_by_key(|(earlier, _)| !earlier.access.writes())
+        conflicts.take(MOST_COMPARED).min_by_key(|&(clash, ..)| clash)
+    }
+
+    fn clash(self, earlier: &Use, later: &Use) -> Option<Clash> {
+        // Depth and stencil are ordered together.
+        let cells = |used: &Use| match used.range {
+            Range::Image(part) => Range::Image(Subresources { aspects: Aspects::all(), ..part }),
+            bytes => bytes,
+        };
+        cells(earlier).intersection(cells(later))?;
+        let layout = |used: &Use| self.plan.bindings[used.id.index()].layout;
+        Some(match (earlier.unordered, later.unordered) {
+            (true, true) if layout(earlier) == layout(later) => Clash::OtherUse,
+            _ if earlier.access.writes() => Clash::AfterWrite,
+            _ if later.access.writes() => Clash::AfterRead,
+            _ if layout(earlier) != layout(later) => Clash::Layouts,
+            (true, false) | (false, true) => Clash::Unordered,
+            _ => Clash::OtherUse,
+        })
     }
 
     fn mechanism(self, first: PassId, second: PassId) -> String {
