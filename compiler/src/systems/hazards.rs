@@ -128,12 +128,8 @@ pub(crate) fn find_pinned_hazards(
         let own = work.uses.rows().filter(|&id| !uses.touches[id].does.contains(Does::PINNED));
         let pinned = std::iter::from_fn(|| pins.next_if(|(writer, _)| *writer == pass).map(|(_, id)| id.index()));
         for (id, touch) in own.chain(pinned).map(|id| (id, uses.touches[id])).filter(|(_, touch)| is_live(touch.pass)) {
-            // A pass's other uses may have made this read exclusive, which says nothing about contents.
-            let class = match touch.class {
-                _ if touch.does.contains(Does::PINNED) => Class::Read,
-                Class::Exclusive if !touch.does.contains(Does::WRITE) => Class::Read,
-                class => class,
-            };
+            // Whatever else a read is, it makes no version for a pinned read to come before.
+            let class = if touch.does.contains(Does::WRITE) { touch.class } else { Class::Read };
             sweep.touch(phases, &mut runs, touch.pass.0, id, &Touch { class, layout: Layout::General, ..touch })?;
         }
         if work.side_effect {

@@ -114,7 +114,7 @@ fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     let mut needed = !lives[row].is_never() || lives.get(track.twin as usize).is_some_and(|life| !life.is_never());
     let (mut usage, mut sharing) = (from.summaries[track.resource.index()].declared, Sharing::Lasting);
     if let Ownership::Import(import) = decl.ownership {
-        needed |= import.to.is_some_and(|to| to != import.from)
+        needed |= import.to.is_some_and(|to| to != import.from || matches!(to, State::Used(access) if access.writes()))
             || import.from != State::Undefined && import.from_queue != import.to_queue;
         for state in [Some(import.from), import.to] {
             usage = if let Some(State::Used(access)) = state { usage.with(access) } else { usage };

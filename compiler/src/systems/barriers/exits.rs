@@ -51,7 +51,9 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             } else if !elsewhere && state.layout == goal.layout {
                 let pending = match terms.exit {
                     None => false,
-                    Some(_) if for_host => written && used || terms.entry().scope != Scope::NONE,
+                    Some(_) if for_host => {
+                        used && (written || !terms.restores || Q > 1) || terms.entry().scope != Scope::NONE
+                    }
                     Some(exit) if terms.restores && exit.class == Class::Exclusive => {
                         !exit.scope.contains(state.current)
                     }

@@ -73,15 +73,27 @@ pub(super) fn add_full_barriers(plan: &mut Plan) {
     use crate::{Accesses, Dependency, Scope, Stages};
     let all = Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_READ | Accesses::MEMORY_WRITE);
     for wave in plan.waves.iter_mut().filter(|wave| !wave.steps.is_empty()) {
-        wave.before = Barrier { global: Dependency { src: all, dst: all }, ..wave.before };
+        let host = wave.before.global.dst;
+        wave.before = Barrier {
+            global: Dependency {
+                src: all,
+                dst: all
+                    | Scope::new(
+                        host.stages & Stages::HOST,
+                        host.accesses & (Accesses::HOST_READ | Accesses::HOST_WRITE),
+                    ),
+            },
+            ..wave.before
+        };
     }
 }
 
 /// Without ray queries, a scope that names a structure read may name no shader but ray tracing's
 /// (VUID-VkMemoryBarrier2-dstAccessMask-06256). A union of scopes may do so, and then says `MEMORY_READ`.
 pub(super) fn spare_ray_queries(plan: &mut Plan) {
-    use crate::{Accesses, Desc, ShaderStages};
-    if !plan.physicals.iter().any(|physical| matches!(physical.desc, Desc::AccelerationStructure(_))) {
+    use crate::{Access, AccessSet, Accesses, ShaderStages};
+    const OF_BUILDS: AccessSet = AccessSet::of(&[Access::AccelRead, Access::AccelBuild, Access::AccelScratch]);
+    if !plan.physicals.iter().any(|physical| physical.usage.intersects(OF_BUILDS)) {
         return;
     }
     let others = crate::systems::lower::rules::pipeline_stages(!ShaderStages::RAY_TRACING);

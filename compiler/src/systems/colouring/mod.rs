@@ -2,6 +2,7 @@
 //!
 //! A sweep through time packs first. Slower packers run only while the heap is well above its lower bound.
 
+mod eject;
 mod first_fit;
 mod lines;
 mod pool;
@@ -173,20 +174,21 @@ fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'
         }
         return offsets;
     }
-    let height = sweep::pack(pool, floor / 8 * 7, offsets, scratch);
+    let mut height = sweep::pack(pool, offsets, scratch);
     // A second try costs about as much as the rest of the compile, and more the larger the pool.
     let (spare_thousandths, tries) = match pool.items.len() {
         _ if options.effort == Effort::Thorough => (1, 8),
         ..=128 => (5, 5),
         129..=FEW => (45, 3),
-        _ => (100, 2),
+        _ => (110, 2),
     };
     let enough = floor + floor / 1000 * spare_thousandths;
+    if height > enough && pool.items.len() > 128 {
+        height = eject::lower(pool, offsets, height, enough, scratch);
+    }
     if height > enough {
         let mut packer = first_fit::Packer::new(pool, offsets, height, scratch);
-        if pool.items.len() > FEW {
-            packer.repair(enough, scratch);
-        }
+
         packer.try_orders(tries, enough, scratch);
         if options.effort == Effort::Thorough {
             search::squeeze(pool, &mut packer, enough, scratch);

@@ -61,6 +61,12 @@ impl Pool<'_> {
         if inner + bytes <= self.heap_bytes { base + inner } else { base + self.heap_bytes }
     }
 
+    /// Blocks of time that are 2 to this power long hold about one life. Where lives are not exact, there is one block.
+    pub fn block_shift(&self) -> u32 {
+        let total: usize = self.items.iter().map(|item| (item.life.last - item.life.first) as usize + 1).sum();
+        if self.items.len() <= 64 || !self.bounds.is_empty() { 31 } else { (total / self.items.len()).ilog2() + 1 }
+    }
+
     /// Whether two items can be alive at once.
     #[inline]
     pub fn meet(&self, a: usize, b: usize) -> bool {

@@ -62,7 +62,7 @@ pub(super) fn squeeze(pool: &Pool, packer: &mut Packer, enough: u64, scratch: &B
         let (height, until) = (packer.height, budget.min(search.steps + budget / 4));
         search.separate(order, until);
         order.sort_unstable_by_key(|&item| (search.offsets[item as usize], item));
-        packer.pack(&[], order);
+        packer.pack(order);
         search.steps += pairs as usize + 1;
         if packer.height > height.min(search.ceiling as u64) {
             drop /= 2;

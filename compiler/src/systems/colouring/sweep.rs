@@ -1,5 +1,5 @@
-//! Packs in one sweep through time. An item takes the place of one of its size that has just died, or else the hole
-//! that it fits best. O(items), since the holes that one item looks at are bounded.
+//! Packs in one sweep through time. A small item takes the place of one of its size that has just died; any other takes the
+//! hole that it fits best. O(items), since the holes that one item looks at are bounded.
 
 use super::pool::{Pool, Size};
 use crate::declare::rows::NONE;
@@ -27,7 +27,7 @@ struct Space<'b> {
 
 /// Fills `offsets`, and gives the height.
 #[inline(never)]
-pub(super) fn pack(pool: &Pool, floor: u64, offsets: &mut [u64], scratch: &Bump) -> u64 {
+pub(super) fn pack(pool: &Pool, offsets: &mut [u64], scratch: &Bump) -> u64 {
     let items = pool.items;
     let by_size = Buckets::new(pool.sizes.len(), items.iter().map(|item| item.size).zip(0..), scratch);
     let births =
@@ -39,6 +39,7 @@ pub(super) fn pack(pool: &Pool, floor: u64, offsets: &mut [u64], scratch: &Bump)
         filled(scratch, items.len() + 1, NONE),
     );
     let (mut space, mut height) = (Space { holes: List::with_capacity_in(64, scratch), top: 0, cursor: 0 }, 0);
+    let first_small = pool.sizes.partition_point(|size| size.bytes > pool.sizes[0].bytes / 8) as u32;
     let (mut dead, mut unplaced) = (List::new_in(scratch), List::new_in(scratch));
     for time in (0..pool.length).filter(|_| !items.is_empty()) {
         let mut row = dying[time];
@@ -49,11 +50,7 @@ pub(super) fn pack(pool: &Pool, floor: u64, offsets: &mut [u64], scratch: &Bump)
         }
         for &row in births.of(time) {
             let (item, just_died) = (&items[row as usize], &mut just_died[items[row as usize].size as usize]);
-            // What stands high is not replaced, so that the top comes down again.
-            match offsets
-                .get(*just_died as usize)
-                .filter(|&&offset| offset + pool.sizes[item.size as usize].bytes <= floor)
-            {
+            match offsets.get(*just_died as usize).filter(|_| item.size >= first_small) {
                 Some(&offset) => (offsets[row as usize], *just_died) = (offset, links[*just_died as usize]),
                 None => unplaced.push(row),
             }

@@ -24,6 +24,12 @@ impl Life {
         (self.first <= other.last) & (other.first <= self.last)
     }
 
+    /// The blocks of time, each 2 to the power `shift` long, that it reaches into.
+    #[inline]
+    pub fn blocks(self, shift: u32) -> std::ops::Range<u32> {
+        self.first >> shift..(self.last >> shift) + 1
+    }
+
     #[inline]
     pub fn is_never(self) -> bool {
         self.first == u32::MAX
