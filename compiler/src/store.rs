@@ -7,6 +7,7 @@ use hecs::{
     Archetype, ArchetypeColumn, ArchetypeColumnMut, ColumnBatch, ColumnBatchType, Component, Entity, Query, World,
 };
 use std::marker::PhantomData;
+use std::sync::{Mutex, PoisonError};
 
 /// The entities made of the components `B`.
 pub(crate) struct Table<B> {
@@ -16,13 +17,16 @@ pub(crate) struct Table<B> {
 }
 
 /// Components that can be spawned a column at a time.
-pub(crate) trait Columns {
+pub(crate) trait Columns: Sized {
     fn batch(rows: u32) -> ColumnBatch;
+
+    /// Overwrites the rows of `archetype` from `start` on.
+    fn store(rows: &[Self], archetype: &Archetype, start: usize);
 }
 
 macro_rules! columns {
-    ($($component:ident),*) => {
-        impl<$($component: Component + Default),*> Columns for ($($component,)*) {
+    ($($component:ident $field:tt),*) => {
+        impl<$($component: Component + Copy + Default),*> Columns for ($($component,)*) {
             fn batch(rows: u32) -> ColumnBatch {
                 let mut kind = ColumnBatchType::new();
                 $(kind.add::<$component>();)*
@@ -32,11 +36,16 @@ macro_rules! columns {
                 })*
                 batch.build().expect("every column is full")
             }
+
+            fn store(rows: &[Self], archetype: &Archetype, start: usize) {
+                $(let mut column = archetype.get::<&mut $component>().expect("a table's archetype has its components");
+                column[start..].iter_mut().zip(rows).for_each(|(to, row)| *to = row.$field);)*
+            }
         }
     };
 }
-columns!(A);
-columns!(A, B);
+columns!(A 0);
+columns!(A 0, B 1);
 
 impl<B: Columns> Table<B> {
     pub fn new(world: &mut World) -> Self {
@@ -65,10 +74,7 @@ impl<B: Columns> Table<B> {
         assert!(ids.iter().copied().eq(self.entities[old..].iter().map(|e| e.id())), "hecs moved a row");
     }
 
-    /// Components of one row, which is spawned if it is new.
-    #[inline]
-    pub fn row<'w, Q: Query>(&mut self, world: &'w mut World, row: usize) -> Q::Item<'w> {
-        self.reserve(world, row + 1);
+    fn row<'w, Q: Query>(&self, world: &'w mut World, row: usize) -> Q::Item<'w> {
         world.query_one_mut::<Q>(self.entities[row]).expect("a table's entities have its components")
     }
 
@@ -82,6 +88,81 @@ impl<B: Columns> Table<B> {
 
     fn archetype<'w>(&self, world: &'w World) -> &'w Archetype {
         world.archetypes().nth(self.archetype).expect("hecs keeps archetypes in the order it made them")
+    }
+}
+
+/// A table that is filled one row at a time. Finding a column costs more than writing a row, so rows reach the world
+/// in small batches, the last of them when the table is read.
+pub(crate) struct Filling<B> {
+    table: Table<B>,
+    batch: Mutex<Batch<B>>,
+}
+
+struct Batch<B> {
+    start: usize,
+    len: usize,
+    rows: [B; BATCH],
+}
+
+const BATCH: usize = 64;
+
+impl<B: Columns + Copy + Default> Filling<B> {
+    pub fn new(world: &mut World) -> Self {
+        let mut table = Table::new(world);
+        table.reserve(world, BATCH);
+        Self { table, batch: Mutex::new(Batch { start: 0, len: 0, rows: [B::default(); BATCH] }) }
+    }
+
+    /// Nothing panics while the lock is held, so it is never poisoned.
+    #[inline(always)]
+    fn batch(&mut self) -> &mut Batch<B> {
+        self.batch.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn clear(&mut self) {
+        (self.batch().start, self.batch().len) = (0, 0);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, world: &mut World, row: B) {
+        if self.batch().len % BATCH == 0 {
+            self.begin_batch(world);
+        }
+        let batch = self.batch();
+        batch.rows[batch.len % BATCH] = row;
+        batch.len += 1;
+    }
+
+    #[cold]
+    fn begin_batch(&mut self, world: &mut World) {
+        let end = self.stored(world).1 + BATCH;
+        self.table.reserve(world, end);
+    }
+
+    /// Changes a row that has been pushed.
+    #[inline]
+    pub fn change<T: Component>(
+        &mut self,
+        world: &mut World,
+        row: usize,
+        part: fn(&mut B) -> &mut T,
+        change: impl FnOnce(&mut T),
+    ) {
+        match row.checked_sub(self.batch().start) {
+            Some(at) => change(part(&mut self.batch().rows[at])),
+            None => change(self.table.row::<&mut T>(world, row)),
+        }
+    }
+
+    /// The table with every row in the world, and how many there are.
+    pub fn stored(&self, world: &World) -> (&Table<B>, usize) {
+        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+        // Only a first reader finds rows here, and so no column is borrowed yet.
+        if batch.len > 0 {
+            B::store(&batch.rows[..batch.len], self.table.archetype(world), batch.start);
+            (batch.start, batch.len) = (batch.start + batch.len, 0);
+        }
+        (&self.table, batch.start)
     }
 }
 

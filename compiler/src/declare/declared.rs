@@ -60,15 +60,16 @@ impl Graph {
     /// Borrows the declarations for reading.
     pub fn declared(&self) -> Declared<'_> {
         let world = &self.world;
+        let passes = self.passes.stored(world).0;
         Declared {
             graph: self,
-            passes: self.passes.column(world),
-            first_uses: self.passes.column(world),
+            passes: passes.column(world),
+            first_uses: passes.column(world),
 
-            resources: self.resources.column(world),
+            resources: self.resources.stored(world).0.column(world),
 
-            uses: self.uses.column(world),
-            details: self.details.column(world),
+            uses: self.uses.stored(world).0.column(world),
+            details: self.details.stored(world).0.column(world),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::handle::Stamp;
 use super::rows::{Detail, FirstUse, Label, References, UseRow};
-use crate::store::Table;
+use crate::store::Filling;
 use crate::{
     AccelerationStructure, AccessSet, Buffer, Desc, Error, Handle, Image, ImageDesc, Import, Named, Ownership, Pass,
     PassBuilder, PassDecl, PassId, PassKind, Resource, ResourceDecl, ResourceId, Source, Span, kind, limits,
@@ -105,10 +105,10 @@ pub(crate) struct Counts {
 /// Keep a graph and [`clear`](Self::clear) it each frame: it then allocates only when it grows.
 pub struct Graph {
     pub(super) world: World,
-    pub(super) passes: Table<(PassDecl, FirstUse)>,
-    pub(super) resources: Table<(ResourceDecl,)>,
-    pub(super) uses: Table<(UseRow,)>,
-    pub(super) details: Table<(Detail,)>,
+    pub(super) passes: Filling<(PassDecl, FirstUse)>,
+    pub(super) resources: Filling<(ResourceDecl,)>,
+    pub(super) uses: Filling<(UseRow,)>,
+    pub(super) details: Filling<(Detail,)>,
     pub(super) counts: Counts,
     pub(super) names: String,
     pub(super) pass_labels: Vec<Label>,
@@ -135,10 +135,10 @@ impl Graph {
         static GRAPHS: AtomicU32 = AtomicU32::new(0);
         let mut world = World::new();
         Self {
-            passes: Table::new(&mut world),
-            resources: Table::new(&mut world),
-            uses: Table::new(&mut world),
-            details: Table::new(&mut world),
+            passes: Filling::new(&mut world),
+            resources: Filling::new(&mut world),
+            uses: Filling::new(&mut world),
+            details: Filling::new(&mut world),
             world,
             counts: Counts::default(),
             names: String::new(),
@@ -156,6 +156,10 @@ impl Graph {
     /// Forgets everything declared, mistakes included. Handles made so far become stale.
     pub fn clear(&mut self) {
         self.counts = Counts::default();
+        self.passes.clear();
+        self.resources.clear();
+        self.uses.clear();
+        self.details.clear();
         self.names.clear();
         self.pass_labels.clear();
         self.resource_labels.clear();
@@ -216,7 +220,7 @@ impl Graph {
     fn add_resource(&mut self, decl: ResourceDecl, label: Label) -> Resource {
         let row = self.counts.resources;
         if self.is_within(row, limits::RESOURCES, "resources") {
-            *self.resources.row::<&mut ResourceDecl>(&mut self.world, row) = decl;
+            self.resources.push(&mut self.world, (decl,));
             self.resource_labels.push(label);
             self.counts.resources += 1;
         }
@@ -291,8 +295,8 @@ impl Graph {
     pub fn pass(&mut self, name: impl Name, kind: PassKind) -> PassBuilder<'_> {
         let (row, label) = (self.counts.passes, self.label(&name));
         if self.is_within(row, limits::PASSES, "passes") {
-            let to = self.passes.row::<(&mut PassDecl, &mut FirstUse)>(&mut self.world, row);
-            (*to.0, *to.1) = (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32));
+            self.passes
+                .push(&mut self.world, (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32)));
             self.pass_labels.push(label);
             self.counts.passes += 1;
         }
@@ -313,7 +317,7 @@ impl Graph {
     #[inline]
     pub(super) fn change_pass(&mut self, pass: PassId, change: impl FnOnce(&mut PassDecl)) {
         if pass.index() < self.counts.passes {
-            change(self.passes.row::<&mut PassDecl>(&mut self.world, pass.index()));
+            self.passes.change(&mut self.world, pass.index(), |row| &mut row.0, change);
         }
     }
 

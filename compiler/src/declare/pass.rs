@@ -63,16 +63,16 @@ impl PassBuilder<'_> {
 }
 
 impl Graph {
-    #[inline]
+    #[inline(always)]
     fn push_use(&mut self, row: UseRow) {
         if self.is_within(self.counts.uses, limits::USES, "uses") {
-            *self.uses.row::<&mut UseRow>(&mut self.world, self.counts.uses) = row;
+            self.uses.push(&mut self.world, (row,));
             self.counts.uses += 1;
         }
     }
 
     fn push_detail(&mut self, detail: Detail) -> u32 {
-        *self.details.row::<&mut Detail>(&mut self.world, self.counts.details) = detail;
+        self.details.push(&mut self.world, (detail,));
         self.counts.details += 1;
         self.counts.details as u32 - 1
     }

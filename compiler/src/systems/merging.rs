@@ -71,11 +71,12 @@ pub(crate) fn merge<'b>(
     uses: Uses,
     order: &[PassId],
     (edges, firsts): (&[Edge], &[u32]),
+    attaches_twice: bool,
     shared: &mut SharedIndex,
     scratch: &'b Bump,
 ) -> Merged<'b> {
     let mut merged = Merged { leaders: &[], refusals: List::new_in(scratch) };
-    let continuing = continuing_passes(uses, order, scratch);
+    let continuing = continuing_passes(uses, if attaches_twice { order } else { &[] }, scratch);
     if continuing.is_empty() || !options.merge || options.full_barriers {
         merged.refusals.extend(continuing.iter().map(|&rank| (order[rank as usize], Unmerged::SwitchedOff)));
         return merged;
@@ -132,19 +133,9 @@ pub(crate) fn merge<'b>(
 
 /// The ranks of the passes that draw to, test or take as input an image that an earlier pass had attached.
 fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> List<'b, u32> {
-    let (mut ranks, attached) = (List::new_in(scratch), filled(scratch, uses.tracks.len(), Does::empty()));
-    // Few frames attach nothing twice, but those need no sweep in order.
-    let mut again = false;
-    for touch in uses.touches {
-        let did = &mut attached[touch.track as usize];
-        again |= did.contains(Does::ATTACH) & touch.does.contains(Does::DRAWN);
-        *did |= touch.does;
-    }
-    attached.fill(Does::empty());
-    for (rank, work) in (0..)
-        .zip(order.iter().take_while(|_| again).map(|pass| &uses.work[pass.index()]))
-        .filter(|(_, work)| work.raster)
-    {
+    let (mut ranks, attached) =
+        (List::new_in(scratch), filled(scratch, if order.is_empty() { 0 } else { uses.tracks.len() }, Does::empty()));
+    for (rank, work) in (0..).zip(order.iter().map(|pass| &uses.work[pass.index()])).filter(|(_, work)| work.raster) {
         let mut continues = false;
         for touch in &uses.touches[work.uses.rows()] {
             continues |= attached[touch.track as usize].contains(Does::ATTACH) & touch.does.contains(Does::DRAWN);

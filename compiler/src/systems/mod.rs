@@ -84,7 +84,17 @@ pub(crate) fn run(job: &Job, store: &Store, caches: &mut Caches, plan: &mut Plan
     let uses = Uses { cells, tracks, work, touches };
     let firsts = hazards::find_hazards(uses, order, edges, scratch)?;
 
-    let merged = merging::merge(declared, device, options, uses, order, (edges, firsts), &mut caches.shared, scratch);
+    let merged = merging::merge(
+        declared,
+        device,
+        options,
+        uses,
+        order,
+        (edges, firsts),
+        special.attaches_twice,
+        &mut caches.shared,
+        scratch,
+    );
 
     let unmerged = Dag::of_passes(uses, order, edges, firsts, scratch);
     let cap = schedule::memory_cap(&unmerged, options, job.budget, scratch);

@@ -3,13 +3,14 @@
 use super::group;
 use super::lower::{Shape, target_of};
 use super::schedule::{Dag, Draft};
-use super::tables::{Does, List, Touch, Track, Work};
+use super::tables::{Does, List, Touch, Track, Work, filled};
 use super::versions::{Content, PLANES};
 use crate::{
     Access, Aspects, Attachment, Declared, InstanceId, Load, LoadOp, Plan, Queue, QueueReason, RenderPass, Slot, Span,
     Step, StoreOp, Unmerged, UseId, Wave,
 };
 use bumpalo::Bump;
+use std::hint::select_unpredictable;
 
 /// The tables that steps are made from.
 pub(crate) struct Sources<'a> {
@@ -34,46 +35,56 @@ pub(crate) fn lay_out(
     scratch: &Bump,
 ) {
     let moved = if plan.options.shuffle.is_some() { QueueReason::Shuffled } else { QueueReason::Overlaps };
-    let mut progress = List::new_in(scratch);
-    plan.steps.reserve(dag.members.len());
+    // Each node's first step, render pass and queue. The nodes are then taken in their own order, as their tables lie.
+    let places = filled(scratch, dag.nodes.len(), (0, 0, Queue::Graphics));
+    let (mut steps, mut render_passes) = (0, 0);
     plan.waves.reserve(draft.waves.len() + 9);
     for wave in &*draft.waves {
-        let first_step = plan.steps.len();
-        for node in draft.nodes[wave.steps.rows()].iter().map(|&node| &dag.nodes[node as usize]) {
-            let (start, render_pass) = (plan.steps.len(), node.burden.alone.then_some(plan.render_passes.len() as u32));
-            plan.steps.extend(dag.members[node.members.rows()].iter().map(|&pass| {
-                let Work { cost_us, share, reason, .. } = from.work[pass.index()];
-                let queue_reason =
-                    if wave.queue != Queue::Graphics && reason == QueueReason::NoGain { moved } else { reason };
-                Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share }
-            }));
-            if render_pass.is_some() {
-                let (steps, first) = (Span::new(start, plan.steps.len()), &mut plan.steps[start]);
-                first.unmerged = Some(from.refusals[first.pass.index()]);
-                let (pass, work) = (first.pass, &from.work[first.pass.index()]);
-                let mut bound =
-                    Bound { from, start: plan.attachments.len(), attachments: &mut plan.attachments, colors: 0 };
-                if steps.len() == 1 && !work.does.contains(Does::UNCOMMON) {
-                    let uses = (work.uses.start..).map(UseId).zip(&mut touches[work.uses.rows()]);
-                    uses.filter(|(_, touch)| touch.does.contains(Does::ATTACH))
-                        .for_each(|(id, touch)| bound.attach(id, touch));
-                } else {
-                    group::bind(&mut bound, &mut plan.steps[steps.rows()], touches, &mut progress);
-                }
-                let [width, height, layers, samples] = bound.target(touches);
-                let (attachments, view_mask) =
-                    (Span::new(bound.start, bound.attachments.len()), from.declared.pass(pass).view_mask);
-                plan.render_passes.push(RenderPass {
-                    steps,
-                    attachments,
-                    extent: [width, height],
-                    layers,
-                    samples,
-                    view_mask,
-                });
-            }
+        let start = steps;
+        for &node in &draft.nodes[wave.steps.rows()] {
+            let about = &dag.nodes[node as usize];
+            places[node as usize] = (steps, render_passes, wave.queue);
+            (steps, render_passes) =
+                (steps + about.members.len() as u32, render_passes + u32::from(about.burden.alone));
         }
-        plan.waves.push(Wave { steps: Span::new(first_step, plan.steps.len()), ..*wave });
+        plan.waves.push(Wave { steps: Span { start, end: steps }, ..*wave });
+    }
+    plan.steps.resize(steps as usize, Step::default());
+    plan.render_passes.resize(render_passes as usize, RenderPass::default());
+    let (rasters, mut count) = (filled(scratch, render_passes as usize + 1, 0), 0);
+    for (row, (node, &(start, render_pass, queue))) in (0..).zip(dag.nodes.iter().zip(&*places)) {
+        let render_pass = select_unpredictable(node.burden.alone, Some(render_pass), None);
+        for (step, &pass) in plan.steps[start as usize..].iter_mut().zip(&dag.members[node.members.rows()]) {
+            let Work { cost_us, share, reason, .. } = from.work[pass.index()];
+            let queue_reason = if queue != Queue::Graphics && reason == QueueReason::NoGain { moved } else { reason };
+            *step = Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share };
+        }
+        rasters[count] = row;
+        count += usize::from(node.burden.alone);
+    }
+
+    let mut progress = List::new_in(scratch);
+    for &node in &rasters[..count] {
+        let ((start, row, _), members) = (places[node as usize], dag.nodes[node as usize].members);
+        let (steps, pass) = (Span { start, end: start + members.len() as u32 }, dag.members[members.start as usize]);
+        plan.steps[start as usize].unmerged = Some(from.refusals[pass.index()]);
+        let work = &from.work[pass.index()];
+        let mut bound = Bound { from, start: plan.attachments.len(), attachments: &mut plan.attachments, colors: 0 };
+        if steps.len() == 1 && !work.does.contains(Does::UNCOMMON) && work.uses.len() <= Work::MARKED {
+            let mut left = work.attaches;
+            while left != 0 {
+                let id = work.uses.start + left.trailing_zeros();
+                bound.attach(UseId(id), &mut touches[id as usize]);
+                left &= left - 1;
+            }
+        } else {
+            group::bind(&mut bound, &mut plan.steps[steps.rows()], touches, &mut progress);
+        }
+        let [width, height, layers, samples] = bound.target(touches);
+        let (attachments, view_mask) =
+            (Span::new(bound.start, bound.attachments.len()), from.declared.pass(pass).view_mask);
+        plan.render_passes[row as usize] =
+            RenderPass { steps, attachments, extent: [width, height], layers, samples, view_mask };
     }
 }
 

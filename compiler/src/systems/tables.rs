@@ -172,8 +172,14 @@ pub(crate) struct Work {
     pub reason: QueueReason,
     pub raster: bool,
     pub side_effect: bool,
+    /// A bit for each of its uses that attaches, if it has at most [`Self::MARKED`].
+    pub attaches: u32,
     /// All that its uses do.
     pub does: Does,
+}
+
+impl Work {
+    pub const MARKED: usize = u32::BITS as usize;
 }
 
 /// Items grouped by a small key, in one flat array.

@@ -5,10 +5,12 @@
 
 use super::state::{Opening, Stamp, State};
 use crate::systems::clocks::Clock;
+use crate::systems::lower::Shape;
 use crate::systems::lower::rules::{as_source, source_on};
-use crate::systems::tables::{Class, List};
+use crate::systems::tables::{Class, Does, List, Touch};
 use crate::{Accesses, Dependency, InstanceId, Layout, Queue, Range, Scope, Span, Stages, Transition, Wave, WaveId};
 use bumpalo::Bump;
+use std::hint::select_unpredictable;
 
 /// What a use, or the world after the frame, needs of some cells.
 #[derive(Clone, Copy)]
@@ -52,6 +54,14 @@ impl<const Q: usize> EarlyBirths<'_, Q> {
 struct Births {
     scope: Scope,
     link: Stages,
+}
+
+impl Births {
+    #[inline(always)]
+    fn add(&mut self, dst: Scope) {
+        self.scope |= dst;
+        self.link = if self.link.is_empty() { dst.stages - Stages::HOST } else { self.link };
+    }
 }
 
 pub(super) struct Emitter<'a, 'b, const Q: usize> {
@@ -172,6 +182,55 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
             && !self.changes_owner(state)
     }
 
+    /// Does what [`Self::access`] would for the two commonest uses on one queue: of a whole image, that either changes
+    /// its layout, or joins a phase that began so. Gives the first of `ids` that is neither, and leaves the rest.
+    #[inline(always)]
+    pub fn plain_uses<'t>(
+        &mut self,
+        states: &mut [State<Q>],
+        shapes: &[Shape],
+        touches: &'t [Touch],
+        ids: &mut std::ops::Range<usize>,
+    ) -> Option<&'t Touch> {
+        let (now, retired, is_early) = (self.now, self.retired[0], self.early.waves[0][1].0 == 0);
+        for touch in &touches[ids.clone()] {
+            ids.start += 1;
+            let state = &mut states[touch.track as usize];
+            if Q > 1 || touch.does.contains(Does::CUT) {
+                return Some(touch);
+            }
+            if touch.layout != state.layout {
+                let mut src = state.current;
+                if state.follows_retired {
+                    if is_early | state.outside {
+                        return Some(touch);
+                    }
+                    src = retired;
+                    self.births.add(touch.scope);
+                } else if src.is_empty() {
+                    return Some(touch);
+                }
+                let old = if touch.does.contains(Does::DISCARD) { Layout::Undefined } else { state.layout };
+                let (instance, range) = (state.instance, shapes[state.shape as usize].whole);
+                (state.layout, state.class, state.current, state.has_contents) =
+                    (touch.layout, touch.class, as_source(touch.scope), true);
+                self.begin_with(
+                    state,
+                    Transition { instance, range, src, dst: touch.scope, old, new: touch.layout, transfer: None },
+                );
+            } else if let (Opening::Before(row), Class::Read, Class::Read) = (state.opening, state.class, touch.class) {
+                self.transitions[row as usize].dst |= touch.scope;
+                state.visible |= touch.scope;
+                state.current.stages |= touch.scope.stages;
+            } else {
+                return Some(touch);
+            }
+            state.current_waves[0] = now;
+            self.dying |= select_unpredictable(state.retires[0] == now, state.current, Scope::NONE);
+        }
+        None
+    }
+
     #[inline(always)]
     pub fn access(&mut self, state: &mut State<Q>, need: &Need, range: impl FnOnce() -> (InstanceId, Range)) {
         let queue = self.queue();
@@ -209,8 +268,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     fn local_source(&mut self, state: &State<Q>, dst: Scope) -> Scope {
         let lane = self.queue().index();
         if state.follows_retired {
-            self.births.scope |= dst;
-            self.births.link = if self.births.link.is_empty() { dst.stages - Stages::HOST } else { self.births.link };
+            self.births.add(dst);
             // A swapchain's semaphore is waited for in the stages of the first use, and must chain into this.
             self.retired[lane] | Scope::new(if state.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
         } else if state.source_waves[lane] > self.settled {

@@ -35,13 +35,6 @@ pub(crate) struct Sources<'a> {
     pub clocks: &'a [Clock],
 }
 
-impl Sources<'_> {
-    #[inline(always)]
-    fn whole(&self, track: usize) -> (InstanceId, crate::Range) {
-        (InstanceId(self.instances.of_track[track]), self.shapes[self.uses.tracks[track].shape as usize].whole)
-    }
-}
-
 pub(crate) fn derive(from: &Sources, plan: &mut Plan, scratch: &Bump) {
     let terms = outside_terms(from, plan, scratch);
     let on_graphics = |terms: &Terms| (terms.from_queue, terms.to_queue) == (Queue::Graphics, Queue::Graphics);
@@ -88,8 +81,6 @@ struct Sweep<'a, 'b, const Q: usize> {
     from: &'a Sources<'a>,
     emitter: Emitter<'a, 'b, Q>,
     tracks: &'b mut [State<Q>],
-    /// For each track, the wave on each queue after which its bytes can be reused, or 0 if that never matters.
-    retires: &'b [[Stamp; Q]],
     /// For a cut track, these have the states. Its state in `tracks` collects the scope of all its uses.
     runs: Runs<'b, State<Q>>,
 }
@@ -97,15 +88,17 @@ struct Sweep<'a, 'b, const Q: usize> {
 fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, scratch: &Bump) {
     let Uses { cells, tracks, work, touches } = from.uses;
     let body = frame::surround(plan, Q);
-    let states = filled(scratch, tracks.len(), State::default());
-    let retires = scratch.alloc_slice_fill_with(tracks.len(), |row| {
-        let lives = from.lifetimes.on_queues(row);
-        std::array::from_fn(|queue| lives[queue].last + body.start + 1)
-    });
+    let states = scratch.alloc_slice_fill_iter(tracks.iter().zip(from.instances.of_track).enumerate().map(
+        |(row, (track, &instance))| {
+            let lives = from.lifetimes.on_queues(row);
+            let retires = std::array::from_fn(|queue| lives[queue].last + body.start + 1);
+            State { instance: InstanceId(instance), shape: track.shape, retires, ..State::default() }
+        },
+    ));
     for terms in terms {
-        let row = terms.track as usize;
-        states[row] = State { outside: true, ..terms.opening() };
-        retires[row] = if terms.wraps { retires[row] } else { [0; Q] };
+        let state = &mut states[terms.track as usize];
+        let retires = if terms.wraps { state.retires } else { [0; Q] };
+        *state = State { instance: state.instance, shape: state.shape, retires, outside: true, ..terms.opening() };
     }
     for (instance, &row) in plan.instances.iter().zip(from.instances.tracks).take_while(|_| Q > 1) {
         states[row as usize].concurrent = plan.physicals[instance.physical as usize].sharing.is_concurrent();
@@ -113,13 +106,15 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     let runs = Runs::new(tracks, cells, |row| states[row], scratch);
     plan.transitions.reserve(tracks.len() * 2);
     let emitter = Emitter::new(&mut plan.waves, &mut plan.transitions, body, plan.device.families, scratch);
-    let mut sweep = Sweep { from, emitter, tracks: states, retires, runs };
+    let mut sweep = Sweep { from, emitter, tracks: states, runs };
 
     for row in body.rows() {
         sweep.emitter.open(row, from.clocks.get(row - Q));
         for step in &plan.steps[sweep.emitter.waves[row].steps.rows()] {
-            let ids = work[step.pass.index()].uses.rows();
-            ids.clone().zip(&touches[ids]).for_each(|(id, touch)| sweep.touch(id, touch));
+            let mut ids = work[step.pass.index()].uses.rows();
+            while let Some(touch) = sweep.emitter.plain_uses(sweep.tracks, from.shapes, touches, &mut ids) {
+                sweep.touch(ids.start - 1, touch);
+            }
         }
         sweep.emitter.close();
     }
@@ -209,7 +204,7 @@ fn narrow_first_stages(from: &Sources, terms: &[Terms], plan: &mut Plan) {
 }
 
 impl<const Q: usize> Sweep<'_, '_, Q> {
-    #[inline(always)]
+    #[inline(never)]
     fn touch(&mut self, id: usize, touch: &Touch) {
         let need = Need {
             scope: touch.scope,
@@ -222,10 +217,11 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             self.touch_cells(id, touch, &need)
         } else {
             let state = &mut self.tracks[row];
-            self.emitter.access(state, &need, || self.from.whole(row));
+            let (instance, shape) = (state.instance, state.shape);
+            self.emitter.access(state, &need, || (instance, self.from.shapes[shape as usize].whole));
             state.current
         };
-        let retires = self.retires[row][self.emitter.queue().index()] == self.emitter.now();
+        let retires = self.tracks[row].retires[self.emitter.queue().index()] == self.emitter.now();
         self.emitter.dying |= std::hint::select_unpredictable(retires, current, Scope::NONE);
     }
 

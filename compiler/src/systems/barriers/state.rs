@@ -1,7 +1,7 @@
 //! What is pending on some cells of an instance, as the barrier sweep has seen it so far.
 
 use crate::systems::tables::Class;
-use crate::{Layout, Queue, Scope};
+use crate::{InstanceId, Layout, Queue, Scope};
 
 /// One more than a wave's row, so that 0 is no wave.
 pub(super) type Stamp = u32;
@@ -44,6 +44,11 @@ pub(super) struct State<const Q: usize> {
     pub concurrent: bool,
     /// Whether it outlives the frame, and so may be guarded by a semaphore.
     pub outside: bool,
+    pub instance: InstanceId,
+    /// A row of the compile's shapes.
+    pub shape: u32,
+    /// The wave on each queue after which the instance's bytes can be reused, or 0 if that never matters.
+    pub retires: [Stamp; Q],
 }
 
 impl<const Q: usize> Default for State<Q> {
@@ -63,6 +68,9 @@ impl<const Q: usize> Default for State<Q> {
             has_contents: false,
             concurrent: false,
             outside: false,
+            instance: InstanceId(0),
+            shape: 0,
+            retires: [0; Q],
         }
     }
 }

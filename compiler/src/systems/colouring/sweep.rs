@@ -39,7 +39,7 @@ pub(super) fn pack(pool: &Pool, offsets: &mut [u64], scratch: &Bump) -> u64 {
         filled(scratch, items.len() + 1, NONE),
     );
     let (mut space, mut height) = (Space { holes: List::with_capacity_in(64, scratch), top: 0, cursor: 0 }, 0);
-    let first_small = pool.sizes.partition_point(|size| size.bytes > pool.sizes[0].bytes / 8) as u32;
+    let first_small = pool.sizes.partition_point(|size| size.bytes > pool.sizes[0].bytes / 5) as u32;
     let (mut dead, mut unplaced) = (List::new_in(scratch), List::new_in(scratch));
     for time in (0..pool.length).filter(|_| !items.is_empty()) {
         let mut row = dying[time];

@@ -4,6 +4,8 @@ use super::{Lowering, Special, Target, options, rules};
 use crate::systems::tables::{Does, List, Touch};
 use crate::{Access, Declared, Device, Error, Load, PassId, Range, Subresources, Use};
 
+use std::hint::select_unpredictable;
+
 /// What an image use draws to.
 pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
     match (declared.resource(used.resource).desc.image(), used.range) {
@@ -19,29 +21,33 @@ pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
 pub(super) struct Tally {
     any_target: u64,
     every_target: u64,
-    /// Colour attachments, and in the upper half depth attachments.
-    counts: u64,
+    colors: u32,
+    all: u32,
+    /// As in [`Work::attaches`](crate::systems::tables::Work::attaches).
+    pub marks: u32,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { any_target: 0, every_target: u64::MAX, counts: 0 }
+        Self { any_target: 0, every_target: u64::MAX, colors: 0, all: 0, marks: 0 }
     }
 }
 
 impl Tally {
     #[inline(always)]
-    pub fn add(&mut self, touch: &Touch, target: u64) {
-        let attaches = u64::from(touch.does.contains(Does::ATTACH)).wrapping_neg();
-        self.any_target |= target & attaches;
-        self.every_target &= target | !attaches;
-        self.counts += attaches & if touch.access == Access::Color { 1 } else { 1 << 32 };
+    pub fn add(&mut self, at: usize, touch: &Touch, target: u64) {
+        let attaches = touch.does.contains(Does::ATTACH);
+        self.any_target |= select_unpredictable(attaches, target, 0);
+        self.every_target &= select_unpredictable(attaches, target, u64::MAX);
+        self.colors += u32::from(touch.access == Access::Color);
+        self.all += u32::from(attaches);
+        self.marks |= u32::from(attaches).wrapping_shl(at as u32);
     }
 
     #[inline(always)]
     pub fn is_plain(&self, device: &Device) -> bool {
         let agree = (self.any_target == self.every_target) & (self.any_target != 0);
-        (self.counts == 0) | agree & (self.counts >> 32 <= 1) & (self.counts as u32 <= device.max_color_attachments)
+        (self.all == 0) | agree & (self.all - self.colors <= 1) & (self.colors <= device.max_color_attachments)
     }
 }
 

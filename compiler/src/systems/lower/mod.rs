@@ -33,6 +33,8 @@ pub(crate) struct Special<'b> {
     pub viewed: List<'b, UseId>,
     /// Pinned reads with the pass that each is pinned to, sorted by that pass.
     pub pins: List<'b, (PassId, UseId)>,
+    /// Whether some image is drawn to, tested or an input more than once, so that merging has work to do.
+    pub attaches_twice: bool,
 }
 
 /// How much of its resource a use covers.
@@ -71,8 +73,13 @@ pub(crate) fn lower_passes<'b>(
     work: &mut [Work],
     scratch: &'b Bump,
 ) -> Result<Special<'b>, Stop> {
-    let mut special =
-        Special { partial: List::new_in(scratch), viewed: List::new_in(scratch), pins: List::new_in(scratch) };
+    let mut special = Special {
+        partial: List::new_in(scratch),
+        viewed: List::new_in(scratch),
+        pins: List::new_in(scratch),
+        attaches_twice: false,
+    };
+    let mut attaches_twice = false;
     let (mut pieces, rows) = (List::new_in(scratch), cx.declared.use_rows());
     let stages_on = !rules::pipeline_stages(!cx.device.shader_stages);
     let (us_per_byte, share_per_output) = (cx.device.bytes_per_us.recip(), cx.device.full_texels.recip());
@@ -81,7 +88,7 @@ pub(crate) fn lower_passes<'b>(
     for ((pass, decl), work) in cx.declared.pass_ids().zip(cx.declared.passes()).zip(&mut *work) {
         let (uses, templates) = (cx.declared.use_ids(pass), rules::templates(decl.kind));
         let (mut bytes, mut outputs, mut does) = (0f32, 0, Does::empty());
-        let mut drawn = attachments::Tally::default();
+        let (raster, mut drawn) = (decl.kind == PassKind::Raster, attachments::Tally::default());
         let (rows, touches) = (&rows[uses.rows()], &mut touches[uses.rows()]);
         for (at, (row, touch)) in rows.iter().zip(&mut *touches).enumerate() {
             let summary = &mut summaries[row.resource.index()];
@@ -93,14 +100,18 @@ pub(crate) fn lower_passes<'b>(
                 extent = options::apply(cx, UseId(uses.start + at as u32), summary, touch, &mut special)?;
             }
             let repeats = std::mem::replace(&mut summary.last_user, pass.0 + 1) == pass.0 + 1;
-            summary.declared = summary.declared.with(row.access);
+            let earlier = summary.declared;
+            summary.declared = earlier.with(row.access);
             does |= touch.does | if repeats { Does::TANGLED } else { Does::empty() };
-            drawn.add(touch, summary.target);
+            if raster {
+                drawn.add(at, touch, summary.target);
+                attaches_twice |= earlier.intersects(rules::DRAWN) & touch.does.contains(Does::DRAWN);
+            }
             bytes += extent.bytes;
             // Positive floats order as their bits do.
             outputs = outputs.max(if touch.does.contains(Does::WRITE) { extent.outputs.to_bits() } else { 0 });
         }
-        let (raster, share) = (decl.kind == PassKind::Raster, f32::from_bits(outputs) * share_per_output);
+        let share = f32::from_bits(outputs) * share_per_output;
         *work = Work {
             uses,
             cost_us: cx.device.launch_us + bytes * us_per_byte,
@@ -110,6 +121,7 @@ pub(crate) fn lower_passes<'b>(
             reason: if raster { QueueReason::OnlyGraphicsCan } else { unpinned },
             raster,
             side_effect: decl.side_effect,
+            attaches: drawn.marks,
             does,
         };
         let has_options = decl.queue.is_some() | decl.cost_us.is_some() | decl.share.is_some() | (decl.view_mask != 0);
@@ -118,6 +130,7 @@ pub(crate) fn lower_passes<'b>(
             look_again(cx, pass, is_plain, touches, work, &mut special, &mut pieces)?;
         }
     }
+    special.attaches_twice = attaches_twice;
     special.pins.sort_unstable();
     for &(writer, _) in special.pins.chunk_by(|a, b| a.0 == b.0).map(|pins| &pins[0]) {
         work[writer.index()].does |= Does::TANGLED;
