@@ -1,0 +1,191 @@
+//! What all parts of a renderer share: the device, its queues and their timelines.
+
+use super::describe::require_features;
+use super::objects::Counters;
+use crate::error::ensure;
+use crate::{Error, Result};
+use ash::vk;
+use framewright::Queue;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use vulkano::VulkanObject;
+use vulkano::device::{self, Device};
+use vulkano::memory::allocator::{GenericMemoryAllocatorCreateInfo, StandardMemoryAllocator};
+use vulkano::sync::Sharing;
+use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
+
+/// What outlives a frame is allocated from blocks of this size.
+pub(crate) const BLOCK_BYTES: u64 = 32 << 20;
+
+/// The engine's queues that a renderer may submit to. They may share a family.
+#[derive(Clone, Debug)]
+pub struct Queues {
+    /// A queue that can draw and dispatch. Windows present on it.
+    pub graphics: Arc<device::Queue>,
+    /// A second queue that can dispatch.
+    pub compute: Option<Arc<device::Queue>>,
+    /// A third queue, for copies.
+    pub transfer: Option<Arc<device::Queue>>,
+}
+
+/// A failure to provoke once, for testing how an engine copes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// Making a Vulkan object runs out of memory.
+    Allocation {
+        /// How many are made before that.
+        after: u32,
+    },
+    /// A call that submits to a queue runs out of memory.
+    Submission {
+        /// How many succeed before that.
+        after: u32,
+    },
+    /// The next submission finds the device lost, and it stays so for this renderer.
+    DeviceLost,
+}
+
+/// A value of each queue's timeline.
+pub(crate) type Progress = [u64; 3];
+
+pub(crate) struct Context {
+    pub device: Arc<Device>,
+    /// The same device, for the calls that are made too often to go through vulkano's structs.
+    pub vk: ash::Device,
+    pub queues: [Option<Arc<device::Queue>>; 3],
+    pub timelines: [Semaphore; 3],
+    pub allocator: Arc<StandardMemoryAllocator>,
+    /// Whether debug labels and object names are on.
+    pub labels: bool,
+    pub counters: Arc<Counters>,
+    pub fault: Mutex<Option<Fault>>,
+    families: Vec<u32>,
+    lost: AtomicBool,
+}
+
+impl Context {
+    pub fn new(Queues { graphics, compute, transfer }: Queues) -> Result<Arc<Self>> {
+        let device = graphics.device().clone();
+        require_features(&device)?;
+        let compute = compute.filter(|queue| *queue != graphics);
+        let transfer = transfer.filter(|queue| *queue != graphics && Some(queue) != compute.as_ref());
+        let queues = [Some(graphics), compute, transfer];
+        let physical = device.physical_device();
+        let needs = [device::QueueFlags::GRAPHICS | device::QueueFlags::COMPUTE, device::QueueFlags::COMPUTE];
+        for (role, queue) in Queue::ALL.iter().zip(&queues).filter_map(|(role, queue)| Some((role, queue.as_ref()?))) {
+            ensure!(*queue.device() == device, "the {role} queue belongs to another device");
+            let flags = physical.queue_family_properties()[queue.queue_family_index() as usize].queue_flags;
+            let able = needs.get(role.index()).is_none_or(|&needed| flags.contains(needed));
+            ensure!(able, "the {role} queue cannot do that work: its family has only {flags:?}");
+        }
+        let mut families: Vec<_> = queues.iter().flatten().map(|queue| queue.queue_family_index()).collect();
+        families.sort_unstable();
+        families.dedup();
+
+        let timeline = || {
+            let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
+            Semaphore::new(device.clone(), info)
+        };
+        let block_sizes = &vec![BLOCK_BYTES; physical.memory_properties().memory_types.len()];
+        let blocks = GenericMemoryAllocatorCreateInfo { block_sizes, ..Default::default() };
+        let fns = device.fns();
+        Ok(Arc::new(Self {
+            vk: ash::Device::from_parts_1_3(
+                device.handle(),
+                fns.v1_0.clone(),
+                fns.v1_1.clone(),
+                fns.v1_2.clone(),
+                fns.v1_3.clone(),
+            ),
+            queues,
+            timelines: [timeline()?, timeline()?, timeline()?],
+            allocator: Arc::new(StandardMemoryAllocator::new(device.clone(), blocks)),
+            labels: device.instance().enabled_extensions().ext_debug_utils,
+            counters: Arc::default(),
+            fault: Mutex::new(None),
+            families,
+            lost: AtomicBool::new(false),
+            device,
+        }))
+    }
+
+    /// The queue with this role, or the graphics queue if there is none.
+    pub fn queue(&self, queue: Queue) -> &Arc<device::Queue> {
+        let graphics = self.queues[0].as_ref();
+        self.queues[queue.index()].as_ref().or(graphics).expect("there is always a graphics queue")
+    }
+
+    pub fn family(&self, queue: Queue) -> u32 {
+        self.queue(queue).queue_family_index()
+    }
+
+    pub fn family_properties(&self, queue: Queue) -> &device::QueueFamilyProperties {
+        &self.properties_of_families()[self.family(queue) as usize]
+    }
+
+    fn properties_of_families(&self) -> &[device::QueueFamilyProperties] {
+        self.device.physical_device().queue_family_properties()
+    }
+
+    pub fn properties(&self) -> &device::DeviceProperties {
+        self.device.physical_device().properties()
+    }
+
+    pub fn has_several_families(&self) -> bool {
+        self.families.len() > 1
+    }
+
+    pub fn sharing<I: FromIterator<u32> + IntoIterator<Item = u32>>(&self, concurrent: bool) -> Sharing<I> {
+        match concurrent && self.has_several_families() {
+            true => Sharing::Concurrent(self.families.iter().copied().collect()),
+            false => Sharing::Exclusive,
+        }
+    }
+
+    /// Whether the queues have got this far, after waiting for up to `timeout_ns`.
+    pub fn reached(&self, progress: &Progress, timeout_ns: u64) -> Result<bool> {
+        let semaphores = self.timelines.each_ref().map(Semaphore::handle);
+        let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(progress);
+        // SAFETY: the semaphores are timelines of this device.
+        match unsafe { self.vk.wait_semaphores(&info, timeout_ns) } {
+            Ok(()) => Ok(true),
+            Err(vk::Result::TIMEOUT) => Ok(false),
+            Err(error) => Err(self.noted(error.into())),
+        }
+    }
+
+    /// Submits to a queue, all or nothing.
+    ///
+    /// # Safety
+    /// `batches` must be valid for `vkQueueSubmit2`.
+    pub unsafe fn submit(&self, queue: Queue, batches: &[vk::SubmitInfo2<'_>]) -> Result<()> {
+        let due = self.fault.lock().take_if(|fault| match fault {
+            Fault::Submission { after } => count_down(after),
+            other => *other == Fault::DeviceLost,
+        });
+        let queue = self.queue(queue);
+        let result = match due {
+            Some(Fault::DeviceLost) => Err(vk::Result::ERROR_DEVICE_LOST),
+            Some(_) => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
+            // SAFETY: the queue is locked, and the caller vouches for the batches.
+            None => queue.with(|_| unsafe { self.vk.queue_submit2(queue.handle(), batches, vk::Fence::null()) }),
+        };
+        result.map_err(|error| self.noted(error.into()))
+    }
+
+    /// Remembers a lost device.
+    pub fn noted(&self, error: Error) -> Error {
+        self.lost.fetch_or(matches!(error, Error::DeviceLost), Ordering::Relaxed);
+        error
+    }
+
+    pub fn ensure_not_lost(&self) -> Result<()> {
+        if self.lost.load(Ordering::Relaxed) { Err(Error::DeviceLost) } else { Ok(()) }
+    }
+}
+
+/// Whether the count had run out.
+pub(super) fn count_down(count: &mut u32) -> bool {
+    std::mem::replace(count, count.saturating_sub(1)) == 0
+}

@@ -1,0 +1,110 @@
+//! The plan cache: a frame is declared every time, and compiled only when its structure is new.
+
+mod costs;
+mod probe;
+
+pub(crate) use costs::Costs;
+pub(crate) use probe::Probe;
+
+use crate::Result;
+use framewright::{Compiler, Device, Error, Graph, Options, Plan};
+use parking_lot::Mutex;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const CAPACITY: usize = 8;
+/// New costs replace a plan only if the new one is predicted to take less than this much of the old one's time.
+const CLEAR_GAIN: f32 = 0.95;
+
+pub(crate) struct Planned {
+    /// Different for every plan.
+    pub id: u64,
+    pub plan: Plan,
+    /// The graph that it was compiled from, which is its key in the cache.
+    pub graph: Arc<Graph>,
+}
+
+impl Planned {
+    pub fn new(plan: Plan, graph: Arc<Graph>) -> Self {
+        static PLANS: AtomicU64 = AtomicU64::new(0);
+        Self { id: PLANS.fetch_add(1, Ordering::Relaxed), plan, graph }
+    }
+}
+
+pub(crate) struct Planner {
+    compiler: Compiler,
+    /// The most recent is last.
+    cache: Vec<(Options, Arc<Planned>)>,
+    spare: Option<(Plan, Graph)>,
+    pub compiles: u64,
+}
+
+impl Planner {
+    pub fn new(compiler: Compiler) -> Self {
+        Self { compiler, cache: Vec::new(), spare: None, compiles: 0 }
+    }
+
+    pub fn device(&self) -> &Device {
+        self.compiler.device()
+    }
+
+    pub fn set_device(&mut self, device: Device) {
+        self.compiler.set_device(device);
+        self.cache.clear();
+    }
+
+    /// The plan for `graph`. A new plan takes the graph for its key, leaves a spare one, and returns the graph too.
+    pub fn plan(
+        &mut self,
+        graph: &mut Graph,
+        options: &Options,
+        costs: &Mutex<Costs>,
+    ) -> Result<(Arc<Planned>, Option<Arc<Graph>>)> {
+        let mut costs = costs.lock();
+        let drifted = !options.full_barriers && costs.apply(graph);
+        let known = self.cache.iter().rposition(|(its, planned)| its == options && planned.graph.same_structure(graph));
+        let known = known.map(|row| {
+            self.cache[row..].rotate_left(1);
+            self.cache[self.cache.len() - 1].1.clone()
+        });
+        if !drifted {
+            drop(costs);
+            return match known {
+                Some(planned) => Ok((planned, None)),
+                None => self.compile(graph, options).map(|plan| self.keep(plan, graph, options)),
+            };
+        }
+        let had_all = costs.try_latest(graph);
+        let plan = self.compile(graph, options)?;
+        if let Some(old) = known.filter(|_| had_all)
+            && plan.stats.predicted_us > CLEAR_GAIN * costs::predicted_with(&old.plan, &plan)
+        {
+            costs.apply(graph);
+            return Ok((old, None));
+        }
+        costs.adopt_latest(graph);
+        Ok(self.keep(plan, graph, options))
+    }
+
+    fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
+        let mut plan = self.spare.as_mut().map(|(plan, _)| std::mem::take(plan)).unwrap_or_default();
+        self.compiles += 1;
+        match self.compiler.compile_into(graph, options, &mut plan) {
+            Ok(()) => Ok(plan),
+            // Frames take turns among several graphs, so a handle of another graph is one of another frame.
+            Err(Error::ForeignHandle { pass, at }) => Err(Error::StaleHandle { pass, at }.into()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn keep(&mut self, plan: Plan, graph: &mut Graph, options: &Options) -> (Arc<Planned>, Option<Arc<Graph>>) {
+        let key = Arc::new(std::mem::replace(graph, self.spare.take().map_or_else(Graph::new, |(_, graph)| graph)));
+        let planned = Arc::new(Planned::new(plan, key.clone()));
+        if self.cache.len() == CAPACITY {
+            let oldest = Arc::into_inner(self.cache.remove(0).1);
+            self.spare = oldest.and_then(|oldest| Some((oldest.plan, Arc::into_inner(oldest.graph)?)));
+        }
+        self.cache.push((*options, planned.clone()));
+        (planned, Some(key))
+    }
+}

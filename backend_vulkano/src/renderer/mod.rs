@@ -1,0 +1,239 @@
+//! The renderer: what an engine keeps for as long as its device.
+
+mod calibrate;
+mod resources;
+
+use crate::device::{Context, Oracle, describe};
+use crate::error::ensure;
+use crate::execute::{Destination, Executor, Measurements, Work};
+use crate::frame::Storage;
+use crate::outside::{Cell, Fixed};
+use crate::pipeline::Pipelines;
+use crate::planner::Planner;
+use crate::{Binds, Error, Fault, Frame, Jobs, Leak, Queues, Result, Timings};
+use framewright::{AccessSet, Compiler, Options, Stats};
+use parking_lot::{Mutex, ReentrantMutex};
+use std::cell::RefCell;
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+use vulkano::device::{Device, DeviceOwned};
+use vulkano::pipeline::cache::PipelineCache;
+
+/// How a [`Renderer`] runs frames.
+#[derive(Clone)]
+pub struct Settings {
+    /// How many frames may be submitted and not yet done. They share one set of transient heaps. 2 by default.
+    pub frames_in_flight: u32,
+    /// The options of frames that set none.
+    pub options: Options,
+    /// Fills each transient's memory with a pattern as its lifetime ends, to expose reads that were not declared.
+    pub poison: bool,
+    /// Records large frames, and passes that are split, in parallel.
+    pub jobs: Option<Arc<dyn Jobs>>,
+    /// The driver's cache for all pipelines that the renderer makes.
+    pub pipeline_cache: Option<Arc<PipelineCache>>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { frames_in_flight: 2, options: Options::default(), poison: false, jobs: None, pipeline_cache: None }
+    }
+}
+
+/// What a renderer holds, and what it has made so far.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The transient heaps, as of the last frame.
+    pub heap_bytes: u64,
+    /// Its heaps, resources, views, pools, samplers, layouts and pipelines.
+    pub objects: u64,
+    /// How many of those it has ever made.
+    pub objects_made: u64,
+    /// How many frames it has compiled. All others were found in the plan cache.
+    pub compiles: u64,
+}
+
+/// What the last submitted frame cost the host.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct FrameStats {
+    /// Finding or compiling its plan.
+    pub planning: Duration,
+    /// Waiting for an earlier frame to make room for it.
+    pub waiting: Duration,
+    /// Making its resources and recording it.
+    pub recording: Duration,
+    /// Submitting and presenting it.
+    pub submitting: Duration,
+    /// The state that its passes set.
+    pub binds: Binds,
+    /// The figures of its plan.
+    pub plan: Stats,
+}
+
+pub(crate) struct Shared {
+    /// First, so that it waits for the GPU before anything else is dropped. A callback that calls back into it finds
+    /// it borrowed, which is an error and not a deadlock.
+    executor: ReentrantMutex<RefCell<Executor>>,
+    pub context: Arc<Context>,
+    pub options: Options,
+    pub planner: Mutex<Planner>,
+    pub measurements: Arc<Measurements>,
+    #[expect(clippy::vec_box, reason = "a frame moves its storage by pointer")]
+    pub spare_frames: Mutex<Vec<Box<Storage>>>,
+    cells: Mutex<Vec<Weak<Cell>>>,
+    /// The last frame's figures, and the size of the heaps after it.
+    last: Mutex<(FrameStats, u64)>,
+}
+
+impl Shared {
+    fn with_executor<T>(&self, work: impl FnOnce(&mut Executor) -> Result<T>) -> Result<T> {
+        let executor = self.executor.lock();
+        let mut executor =
+            executor.try_borrow_mut().map_err(|_| Error::invalid("a callback cannot run or wait for frames"))?;
+        work(&mut executor)
+    }
+
+    pub fn execute(&self, work: &Work<'_>, destination: Destination<'_>, planning: Duration) -> Result<()> {
+        self.with_executor(|executor| {
+            let spent = executor.run(work, destination)?;
+            let (waiting, recording, submitting, binds) =
+                (spent.waiting, spent.recording, spent.submitting, spent.binds);
+            let stats = FrameStats { planning, waiting, recording, submitting, binds, plan: work.planned.plan.stats };
+            *self.last.lock() = (stats, executor.transients.heap_bytes());
+            Ok(())
+        })
+    }
+
+    /// The record of a new resource that outlives frames, noted for the report of leaks.
+    #[track_caller]
+    pub fn cell(&self, name: &str, usage: AccessSet, fixed: Option<Fixed>) -> Arc<Cell> {
+        let (cell, mut cells) = (Arc::new(Cell::new(&self.context, name, usage, fixed)), self.cells.lock());
+        if cells.len() == cells.capacity() {
+            cells.retain(|cell| cell.strong_count() > 0);
+            let room = cells.len();
+            cells.reserve(room);
+        }
+        cells.push(Arc::downgrade(&cell));
+        cell
+    }
+}
+
+/// Compiles and runs frames on the engine's queues.
+///
+/// Threads may share it: one can declare and compile a frame while another submits the frame before. Dropping it, and
+/// the last of its frames, waits for the GPU.
+pub struct Renderer {
+    pub(crate) shared: Arc<Shared>,
+}
+
+impl Renderer {
+    /// A renderer on `queues`, whose device must have the features that [`wanted_features`](crate::wanted_features)
+    /// names as needed.
+    pub fn new(queues: Queues, settings: Settings) -> Result<Self> {
+        let context = Context::new(queues)?;
+        ensure!(settings.frames_in_flight > 0, "at least one frame must be in flight");
+        let cache = settings.pipeline_cache.clone();
+        ensure!(
+            cache.as_ref().is_none_or(|it| *it.device() == context.device),
+            "the pipeline cache is of another device"
+        );
+        let (pipelines, measurements) = (Arc::new(Pipelines::new(&context, cache)?), Arc::<Measurements>::default());
+        let shared = Shared {
+            executor: ReentrantMutex::new(RefCell::new(Executor::new(pipelines, measurements.clone(), &settings))),
+            options: settings.options,
+            planner: Mutex::new(Planner::new(Compiler::with_oracle(describe(&context), Oracle(context.clone())))),
+            context,
+            measurements,
+            spare_frames: Mutex::default(),
+            cells: Mutex::default(),
+            last: Mutex::default(),
+        };
+        Ok(Self { shared: Arc::new(shared) })
+    }
+
+    /// Begins declaring the next frame.
+    pub fn begin_frame<'a>(&self) -> Frame<'a> {
+        Frame::new(self.shared.clone(), true)
+    }
+
+    /// Begins a further graph of the frame that was submitted last. Histories do not swap for it, and it does not
+    /// count as another frame in flight.
+    pub fn begin_graph<'a>(&self) -> Frame<'a> {
+        Frame::new(self.shared.clone(), false)
+    }
+
+    /// The device.
+    pub fn device(&self) -> &Arc<Device> {
+        &self.shared.context.device
+    }
+
+    pub(crate) fn context(&self) -> &Arc<Context> {
+        &self.shared.context
+    }
+
+    /// The device as the compiler sees it.
+    pub fn description(&self) -> framewright::Device {
+        self.shared.planner.lock().device().clone()
+    }
+
+    /// Plans with other costs from now on, or without some of what the device can do. Whatever `description` claims
+    /// beyond the real device is ignored.
+    pub fn set_description(&self, mut description: framewright::Device) {
+        let real = describe(self.context());
+        description.families = real.families;
+        description.buffer_image_granularity = real.buffer_image_granularity;
+        description.max_heap_bytes = description.max_heap_bytes.min(real.max_heap_bytes);
+        description.max_color_attachments = description.max_color_attachments.min(real.max_color_attachments);
+        description.shader_stages &= real.shader_stages;
+        description.local_read &= real.local_read;
+        description.ray_query &= real.ray_query;
+        description.transfer_copies_images &= real.transfer_copies_images;
+        self.shared.planner.lock().set_device(description);
+    }
+
+    /// Waits until every submitted frame is done.
+    pub fn wait_idle(&self) -> Result<()> {
+        self.shared.with_executor(Executor::wait_idle)
+    }
+
+    /// The timings of the latest timed frame that has finished. It never waits.
+    pub fn timings(&self) -> Option<Timings> {
+        if let Some(Ok(mut executor)) = self.shared.executor.try_lock().as_deref().map(RefCell::try_borrow_mut) {
+            // A lost device is remembered, and the next frame reports it.
+            let _ = executor.poll();
+        }
+        self.shared.measurements.timings.lock().clone()
+    }
+
+    /// What the last submitted frame cost the host.
+    pub fn stats(&self) -> FrameStats {
+        self.shared.last.lock().0
+    }
+
+    /// What the renderer holds.
+    pub fn usage(&self) -> Usage {
+        let (counters, heap_bytes) = (&self.context().counters, self.shared.last.lock().1);
+        let (objects, objects_made) = (counters.alive.load(Ordering::Relaxed), counters.made.load(Ordering::Relaxed));
+        Usage { heap_bytes, objects, objects_made, compiles: self.shared.planner.lock().compiles }
+    }
+
+    /// Provokes a failure, once. It replaces one that has not happened yet.
+    pub fn inject(&self, fault: Option<Fault>) {
+        *self.context().fault.lock() = fault;
+    }
+
+    /// Waits for the GPU, and lists the resources of this renderer that the engine still holds.
+    pub fn shutdown(self) -> Vec<Leak> {
+        // A lost device has nothing left to wait for.
+        let _ = self.wait_idle();
+        let cells = self.shared.cells.lock();
+        cells
+            .iter()
+            .filter_map(Weak::upgrade)
+            .map(|it| Leak { name: it.name.clone(), created_at: it.created_at })
+            .collect()
+    }
+}
