@@ -109,6 +109,11 @@ impl Region {
         self.rows.len() * self.columns.len()
     }
 
+    /// Whether it has so many cells that it pays to remember what was found for it.
+    pub fn is_wide(&self) -> bool {
+        self.cell_count() > 3
+    }
+
     pub fn plane_count(&self) -> usize {
         self.cell_count() * self.planes.len()
     }

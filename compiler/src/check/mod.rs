@@ -8,6 +8,8 @@ mod cells;
 mod commands;
 mod finding;
 mod follow;
+#[cfg(test)]
+mod mutants;
 mod replay;
 mod resources;
 mod shape;

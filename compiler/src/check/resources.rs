@@ -4,7 +4,8 @@ use super::accesses::layout_allows;
 use super::commands::same_family;
 use super::finding::{Log, Rule, Site};
 use crate::{
-    Access, AccessSet, Binding, CreateFlags, Declared, Goal, InstanceId, Memory, Ownership, Plan, Queue, Use, WaveId,
+    Access, AccessSet, Binding, CreateFlags, Declared, Goal, InstanceId, Memory, Ownership, Physical, Plan, Queue, Use,
+    WaveId,
 };
 
 const DRAWN: AccessSet = AccessSet::of(&[Access::Color, Access::Depth, Access::DepthRead, Access::Input]);
@@ -78,7 +79,9 @@ fn check_use(plan: &Plan, one: &Use, wave: WaveId, site: Site, log: &mut Log) {
     let (instance, physical) = (&plan.instances[binding.instance.index()], plan.physical(binding.instance));
     let access = bound_as(one, binding);
     log.require((instance.first..=instance.last).contains(&wave), Rule::Shape, site, "it is used outside its lifetime");
-    log.require(physical.usage.contains(access), Rule::Usage, site, format_args!("it is not made for `{access}`"));
+    let is_made_for_it =
+        Physical { usage: physical.usage.with(access), ..*physical }.vulkan_usage() == physical.vulkan_usage();
+    log.require(is_made_for_it, Rule::Usage, site, format_args!("it is not made for `{access}`"));
     let (Some(image), Some(part)) = (physical.desc.image(), one.range.image()) else { return };
     let mut flags = CreateFlags::empty();
     flags.set(CreateFlags::CUBE_COMPATIBLE, one.selection.cube);

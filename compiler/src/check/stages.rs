@@ -131,12 +131,22 @@ pub(super) fn objection(scope: Scope, allowed: S, device: &Device) -> Option<Str
     let unmade = scope.accesses - made - A::MEMORY_READ - A::MEMORY_WRITE;
     let querying = scope.stages & of_shaders(ShaderStages::RAY_TRACING.complement());
     if !allowed.contains(scope.stages) {
-        Some(format!("the queue has no {:?}", scope.stages - allowed))
+        Some(format!("the queue has no {}", spelled(scope.stages - allowed)))
     } else if !unmade.is_empty() {
-        Some(format!("none of {:?} makes {unmade:?}", scope.stages))
+        Some(format!("none of {} makes {}", spelled(scope.stages), spelled(unmade)))
     } else if !device.ray_query && !querying.is_empty() && scope.accesses.contains(A::ACCELERATION_STRUCTURE_READ) {
-        Some(format!("without ray queries, {querying:?} may not be named beside a read of an acceleration structure"))
+        Some(format!("without ray queries, {} may not be named beside a read of a structure", spelled(querying)))
     } else {
         None
     }
+}
+
+/// Flags as messages show them: `A | B`.
+pub(super) fn spelled(flags: impl bitflags::Flags) -> String {
+    let names: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
+    if names.is_empty() { "NONE".into() } else { names.join(" | ") }
+}
+
+pub(super) fn spelled_scope(scope: Scope) -> String {
+    format!("{} in {}", spelled(scope.accesses), spelled(scope.stages))
 }

@@ -5,7 +5,9 @@
 use super::accesses::reads;
 use super::cells::Cells;
 use crate::{Declared, Load, Ownership, PassId, ResourceId, Span, State, Use};
+use ahash::RandomState;
 use fixedbitset::FixedBitSet;
+use std::collections::HashSet;
 
 #[derive(Clone, Copy)]
 pub(super) struct Write {
@@ -23,6 +25,8 @@ pub(super) struct Versions {
     writes: Vec<Write>,
     /// Where each plane's writes begin.
     starts: Vec<usize>,
+    /// Each resource with each pass that is declared to write it, sorted.
+    writers: Vec<(ResourceId, PassId)>,
     pub live: FixedBitSet,
     /// The resources whose last version must outlast the frame.
     pub roots: FixedBitSet,
@@ -39,24 +43,27 @@ pub(super) fn starts_written(ownership: Ownership) -> bool {
 
 /// The version, among a plane's `writes`, that a use by `pass` is declared to see.
 pub(super) fn seen_by(writes: &[Write], pass: PassId, one: &Use) -> usize {
-    match one.written_by {
-        _ if one.previous => 0,
-        Some(writer) => writes.partition_point(|write| write.pass <= writer),
-        None => writes.partition_point(|write| write.pass < pass),
-    }
+    writes.partition_point(|write| sees(pass, one, write.pass))
+}
+
+/// Whether a use by `pass` is declared to come after a write by `writer`.
+fn sees(pass: PassId, one: &Use, writer: PassId) -> bool {
+    !one.previous && one.written_by.map_or(writer < pass, |pinned| writer <= pinned)
 }
 
 impl Versions {
     pub fn new(graph: &Declared, cells: &Cells, cull: bool) -> Self {
-        let mut writes = Vec::new();
+        let (mut writes, mut writers) = (Vec::new(), Vec::new());
         for pass in graph.pass_ids() {
             for one in graph.uses(pass).filter(|one| one.access.writes()) {
+                writers.push((one.resource, pass));
                 let first = cells.first_plane(one.resource);
                 let (keeps, unordered, peers) = (one.load == Load::Keep, one.unordered, Span::default());
                 let planes = cells.region(one.resource, one.range).planes();
                 writes.extend(planes.map(|plane| Write { plane: first + plane, pass, keeps, unordered, peers }));
             }
         }
+        writers.sort_unstable();
         writes.sort_by_key(|write| write.plane);
         writes.dedup_by(|second, first| {
             let is_same = (first.plane, first.pass) == (second.plane, second.pass);
@@ -66,11 +73,10 @@ impl Versions {
             }
             is_same
         });
-        let (live, roots) = (graph.passes().len(), graph.resources().len());
-        let (live, roots) = (FixedBitSet::with_capacity(live), FixedBitSet::with_capacity(roots));
-        let mut versions = Self { writes, starts: Vec::new(), live, roots };
+        let mut versions =
+            Self { writes, starts: Vec::new(), writers, live: FixedBitSet::new(), roots: FixedBitSet::new() };
         versions.index(cells.planes);
-        versions.mark_live(graph, cells, cull);
+        (versions.live, versions.roots) = versions.find_live(graph, cells, cull);
         versions.writes.retain(|write| versions.live[write.pass.index()]);
         versions.index(cells.planes);
         versions.group_unordered();
@@ -80,6 +86,13 @@ impl Versions {
     /// The live writes to a plane.
     pub fn of(&self, plane: usize) -> &[Write] {
         &self.writes[self.starts[plane]..self.starts[plane + 1]]
+    }
+
+    /// A number that two reads of one copy of a resource share only if they are declared to see the same versions.
+    pub fn epoch(&self, pass: PassId, one: &Use) -> usize {
+        self.writers.partition_point(|&(resource, writer)| {
+            resource < one.resource || resource == one.resource && sees(pass, one, writer)
+        })
     }
 
     fn index(&mut self, planes: usize) {
@@ -99,7 +112,10 @@ impl Versions {
         }
     }
 
-    fn mark_live(&mut self, graph: &Declared, cells: &Cells, cull: bool) {
+    /// The live passes and the roots, from all declared writes.
+    fn find_live(&self, graph: &Declared, cells: &Cells, cull: bool) -> (FixedBitSet, FixedBitSet) {
+        let [mut live, mut rooted] = [graph.passes().len(), graph.resources().len()].map(FixedBitSet::with_capacity);
+        let mut wide_reads = HashSet::with_hasher(RandomState::new());
         let is_kept = |&pass: &PassId| !cull || graph.pass(pass).side_effect;
         let is_root =
             |&id: &ResourceId| !matches!(graph.resource(id).ownership, Ownership::Transient | Ownership::History);
@@ -114,24 +130,27 @@ impl Versions {
                 is_new && self.writes[row].keeps
             })
         };
-        let writes_of = |plane: usize| &self.writes[self.starts[plane]..self.starts[plane + 1]];
         loop {
             if let Some(root) = roots.pop() {
-                if !self.roots.put(root.index()) {
+                if !rooted.put(root.index()) {
                     for plane in cells.whole(root).planes().map(|plane| cells.first_plane(root) + plane) {
-                        need(plane, writes_of(plane).len(), &mut passes);
+                        need(plane, self.of(plane).len(), &mut passes);
                     }
                 }
                 continue;
             }
-            let Some(pass) = passes.pop() else { return };
-            if self.live.put(pass.index()) {
+            let Some(pass) = passes.pop() else { return (live, rooted) };
+            if live.put(pass.index()) {
                 continue;
             }
             for one in graph.uses(pass).filter(reads) {
+                let region = cells.region(one.resource, one.range);
+                if region.is_wide() && !wide_reads.insert((one.resource, one.range, self.epoch(pass, &one))) {
+                    continue;
+                }
                 let (first, mut from_last_frame) = (cells.first_plane(one.resource), false);
-                for plane in cells.region(one.resource, one.range).planes().map(|plane| first + plane) {
-                    from_last_frame |= need(plane, seen_by(writes_of(plane), pass, &one), &mut passes);
+                for plane in region.planes().map(|plane| first + plane) {
+                    from_last_frame |= need(plane, seen_by(self.of(plane), pass, &one), &mut passes);
                 }
                 if from_last_frame && graph.resource(one.resource).ownership == Ownership::History {
                     roots.push(one.resource);

@@ -41,7 +41,8 @@ impl Contents {
             if write.keeps && has_earlier {
                 return self.lost = self.lost.or(Some(Rule::Version));
             }
-            *self = Self { count: peers.start, end: peers.start, lost: None, by };
+            let count = if write.keeps { peers.start } else { row as u32 };
+            *self = Self { count, end: count, lost: None, by };
         }
         *self = Self { count: self.count + 1, end: self.end.max(row as u32 + 1), lost: None, by };
     }

@@ -6,7 +6,7 @@ use super::order::{Effect, Event, Front, Time};
 use crate::check::cells::Region;
 use crate::check::commands::same_family;
 use crate::check::finding::{Actor, Rule, Site};
-use crate::check::stages::WRITES;
+use crate::check::stages::{WRITES, spelled_scope};
 use crate::{Layout, Queue, Range, Scope, Span, Transition};
 
 /// How an access relates to others that no barrier parts it from.
@@ -122,22 +122,28 @@ impl Replay<'_> {
     ) {
         self.occupy(body, by);
         let effect = if scope.accesses.intersects(WRITES) { Effect::Write } else { Effect::Read };
-        let region = self.cells.region(self.bodies[body].resource, range);
+        self.disturb(body, effect);
+        let (region, era) = (self.cells.region(self.bodies[body].resource, range), self.era());
         let event = Event { time: self.now, queue: self.queue, scope, effect };
         let new = Touch { planes: region.planes, ..Touch::new(event, manner, by) };
         for cell in region.cells() {
             self.claim(body, &region, cell, range.image().map(|_| layout), by);
             let row = self.bodies[body].first_cell + cell;
             if let Some(old) = self.conflict(row, &new) {
-                self.race(body, &old, by, format_args!("{:?} in {:?} of {range}", scope.accesses, scope.stages));
+                self.race(body, &old, by, format_args!("{} of {range}", spelled_scope(scope)));
             }
-            // This pass, or its render pass, may yet write the cell, and must then follow what came before either.
-            let era = |time| usize::from(time >= self.begun) + usize::from(time >= self.now);
-            new.add_to(&mut self.states[row].touches, era);
+            new.add_to(&mut self.states[row].touches, &era);
             if effect == Effect::Write && manner != Manner::Unordered {
                 self.states[row].written = self.begun;
             }
         }
+    }
+
+    /// Tells apart the times before this render pass, in it, and in this pass: a write that is yet to come in either
+    /// may follow the later ones and race with the earlier.
+    pub(super) fn era(&self) -> impl Fn(Time) -> usize + use<> {
+        let (begun, now) = (self.begun, self.now);
+        move |time| usize::from(time >= begun) + usize::from(time >= now)
     }
 
     /// The earliest touch of a cell that `new` is not ordered after.
@@ -212,8 +218,8 @@ impl Replay<'_> {
         let Transition { range, src, old, new, transfer, .. } = transition;
         let (body, queue) = (transition.instance.index(), self.queue);
         self.occupy(body, by);
-        let resource = self.bodies[body].resource;
-        let region = self.cells.region(resource, range);
+        self.disturb(body, Effect::Transition);
+        let region = self.cells.region(self.bodies[body].resource, range);
         let releases = transfer.is_some_and(|(from, _)| from == queue);
         let acquires = transfer.is_some() && !releases;
         let flushed = own.flushing(src, self.now);
@@ -277,7 +283,6 @@ impl Replay<'_> {
 
     #[cold]
     fn race(&mut self, body: usize, old: &Touch, by: Actor, what: std::fmt::Arguments) {
-        let Scope { stages, accesses } = old.event.scope;
         let (rule, through) = match old.manner {
             Manner::Aliased => (Rule::Aliasing, " to the same memory"),
             Manner::Guard(_) => (Rule::Boundary, " by a wait for its semaphore"),
@@ -286,10 +291,9 @@ impl Replay<'_> {
         };
         let earlier = if old.event.effect == Effect::Transition { "what was handed to" } else { "the access" };
         let frame = if old.event.time < self.frame_start { " in the frame before" } else { "" };
-        let queue = old.event.queue;
-        let detail = format_args!(
-            "{what} is not synchronised with {earlier} {accesses:?} in {stages:?}{through} on the {queue} queue{frame}"
-        );
+        let (queue, scope) = (old.event.queue, spelled_scope(old.event.scope));
+        let detail =
+            format_args!("{what} is not synchronised with {earlier} {scope}{through} on the {queue} queue{frame}");
         self.unordered(old.event.time, rule, Site::at(by).after(old.by).on(self.bodies[body].resource), detail);
     }
 }

@@ -99,6 +99,7 @@ impl Replay<'_> {
 
     /// The accesses to an instance that no other follows. They are gathered once, however many inherit them.
     fn last_touches(&mut self, body: usize) -> &[Touch] {
+        self.end_repeats(body);
         let rows = self.rows_of(body);
         self.bodies[body].last_touches.get_or_insert_with(|| {
             let mut last = Vec::new();

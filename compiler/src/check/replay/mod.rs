@@ -9,6 +9,7 @@ mod hazards;
 mod heaps;
 mod order;
 mod passes;
+mod repeats;
 
 use super::Droppable;
 use super::cells::Cells;
@@ -22,6 +23,8 @@ use fixedbitset::FixedBitSet;
 use hazards::{Cell, Touch};
 use heaps::{Life, Tenants};
 use order::{Clock, Order, Time};
+use repeats::Repeats;
+use std::collections::BTreeMap;
 
 /// An instance, or an import that the plan leaves alone. The former come first, in the plan's order.
 struct Body {
@@ -30,6 +33,8 @@ struct Body {
     first_cell: usize,
     first_plane: usize,
     life: Life,
+    /// When any of it was last written.
+    written: Time,
     /// What later tenants of its memory inherit, once one has asked.
     last_touches: Option<Box<[Touch]>>,
 }
@@ -55,6 +60,7 @@ pub(super) struct Replay<'a> {
     contents: Vec<Contents>,
     /// For each heap, where its images and its buffers are.
     tenants: Vec<[Tenants; 2]>,
+    repeats: BTreeMap<usize, Vec<Repeats>>,
     orders: Vec<Order>,
     last_side_effect: Option<(PassId, Queue, Time)>,
 
@@ -85,6 +91,7 @@ impl<'a> Replay<'a> {
             states: Vec::new(),
             contents: Vec::new(),
             tenants: vec![Default::default(); plan.heaps.len()],
+            repeats: BTreeMap::new(),
             orders: Queue::ALL.map(Order::new).into(),
             last_side_effect: None,
             queue: Queue::Graphics,
@@ -140,7 +147,15 @@ impl<'a> Replay<'a> {
         let (mut first_cell, mut first_plane) = (0, 0);
         for (resource, is_concurrent) in instances.chain(left_alone) {
             let (is_exclusive, life, whole) = (!is_concurrent, Life::Alive, self.cells.whole(resource));
-            self.bodies.push(Body { resource, is_exclusive, first_cell, first_plane, life, last_touches: None });
+            self.bodies.push(Body {
+                resource,
+                is_exclusive,
+                first_cell,
+                first_plane,
+                life,
+                written: 0,
+                last_touches: None,
+            });
             first_cell += whole.cell_count();
             first_plane += whole.plane_count();
         }
@@ -189,6 +204,9 @@ impl<'a> Replay<'a> {
         }
 
         self.begin();
+        while let Some(&body) = self.repeats.keys().next() {
+            self.end_repeats(body);
+        }
         outside.for_each(|(body, boundary)| self.leave(body, boundary));
         self.next_frame();
     }

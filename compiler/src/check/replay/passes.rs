@@ -62,6 +62,10 @@ impl Replay<'_> {
             if manner == Manner::Input {
                 scope.accesses = Accesses::INPUT_ATTACHMENT_READ;
             }
+            if manner == Manner::Plain && !one.access.writes() {
+                self.read(pass, &one, scope);
+                continue;
+            }
             self.access(binding.instance.index(), one.range, binding.layout, scope, manner, by);
             if reads(&one) {
                 self.expect(pass, &one);
