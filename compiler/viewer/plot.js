@@ -10,6 +10,8 @@ const MARGIN = 28;
 const frameEnd = [...plan.slices, ...plan.blocks].reduce((end, it) => Math.max(end, it.end), 0) || 1;
 const shownTime = { start: 0, length: frameEnd };
 
+export const isShown = ({ start, end }) => end >= shownTime.start && start <= shownTime.start + shownTime.length;
+
 function showTime(start, length) {
   shownTime.length = Math.min(Math.max(length, frameEnd * 1e-7), frameEnd);
   shownTime.start = Math.min(Math.max(start, 0), frameEnd - shownTime.length);
@@ -58,22 +60,24 @@ export function ticks(start, length, most) {
 export function timeAxis(width, height) {
   const across = width - GUTTER - MARGIN;
   const x = (time) => GUTTER + Math.min(Math.max((time - shownTime.start) / shownTime.length, 0), 1) * across;
-  const isShown = ({ start, end }) => end >= shownTime.start && start <= shownTime.start + shownTime.length;
+
   const marks = ticks(shownTime.start, shownTime.length, across / 110).map((time) => [
     svg("path", { class: "rule", d: `M${x(time)} 0V${height - AXIS_HEIGHT}` }),
     svg("text", { class: "axis", x: x(time), y: height - AXIS_HEIGHT / 2, "text-anchor": "middle" }, `${time} µs`),
   ]);
-  return { x, isShown, marks };
+  return { x, marks };
 }
 
 /** Boxes with an item, classes, a start, an end, a y and a height. Those too small to point at become one shape. */
-export function timeBoxes({ x, isShown }, boxes) {
+export function timeBoxes({ x }, boxes) {
   const crowds = new Map();
   const alone = [];
+  const onTop = [];
   for (const { item, classes, label, start, end, y, height } of boxes.filter(isShown)) {
     const place = { x: x(start), y, width: Math.max(x(end) - x(start), 1), height: Math.max(height, 1) };
     if (classes.includes("selected")) {
-      alone.push(labelledBox(item, classes, { ...place, width: Math.max(place.width, 3) }, label));
+      const atLeast = { width: Math.max(place.width, 3), height: Math.max(place.height, 3) };
+      onTop.push(labelledBox(item, classes, { ...place, ...atLeast }, label));
     } else if (place.width * place.height >= 24 && place.width >= 2) {
       alone.push(labelledBox(item, classes, place, label));
     } else {
@@ -82,5 +86,5 @@ export function timeBoxes({ x, isShown }, boxes) {
     }
   }
   const crowd = ([classes, shapes]) => svg("path", { class: `crowd ${classes}`, d: [...new Set(shapes)].join("") });
-  return [[...crowds].map(crowd), alone];
+  return [[...crowds].map(crowd), alone, onTop];
 }

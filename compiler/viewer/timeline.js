@@ -2,7 +2,7 @@
 
 import { arrowTip, fill, svg } from "./dom.js";
 import { classesOf, labelOf, passes, plan, shownAs } from "./model.js";
-import { AXIS_HEIGHT, timeAxis, timeBoxes } from "./plot.js";
+import { AXIS_HEIGHT, isShown, timeAxis, timeBoxes } from "./plot.js";
 
 const TRACK_GAP = 12;
 const LANE_HEIGHT = 24;
@@ -18,12 +18,15 @@ const tracks = ["graphics", "compute", "transfer"]
   .map(({ queue, measured }) => {
     const slices = plan.slices.filter((it) => passes[it.pass].queue === queue && Boolean(it.measured) === measured);
     const label = hasMeasured ? `${queue}, ${measured ? "measured" : "predicted"}` : queue;
-    return { queue, measured, slices, label, lanes: slices.reduce((most, slice) => Math.max(most, slice.lane + 1), 0) };
+    return { queue, measured, slices, label };
   })
-  .filter((track) => track.lanes > 0);
+  .filter((track) => track.slices.length > 0);
 
 /** Gives each track a y and a lane height. The first lane, which is the busiest, keeps room for a label. */
 function stackTracks(room) {
+  for (const track of tracks) {
+    track.lanes = track.slices.filter(isShown).reduce((most, slice) => Math.max(most, slice.lane + 1), 1);
+  }
   const spare = room - tracks.length * (TRACK_GAP + LEAST_TRACK);
   const weight = (track) => Math.sqrt(track.lanes);
   const total = tracks.reduce((sum, track) => sum + weight(track), 0);
@@ -40,9 +43,9 @@ function stackTracks(room) {
   return y;
 }
 
-function waitArrows({ x, isShown }) {
+function waitArrows({ x }) {
   const placeOf = ({ queue, slice }) =>
-    tracks.find((track) => track.queue === queue && !track.measured).place(slice.lane);
+    tracks.find((track) => track.queue === queue && !track.measured).place(isShown(slice) ? slice.lane : 0);
   const pairs = plan.waits.map((pair) => pair.map((id) => passes[id]));
   const shown = pairs.filter(([waiter, awaited]) => isShown({ start: awaited.slice.end, end: waiter.slice.start }));
   if (shown.length > MOST_WAITS) return [];

@@ -9,6 +9,7 @@ use super::{Scene, SceneError};
 use crate::{Graph, Pass, Resource};
 use ahash::RandomState;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde_json_lenient::error::Category;
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt;
@@ -83,16 +84,19 @@ impl<'a> Reader<'a> {
 
     fn locate(&mut self, error: &serde_json_lenient::Error) -> SceneError {
         let (line, column) = (error.line(), error.column());
-        let fault = self.fault.take().unwrap_or_else(|| {
-            if error.is_eof() {
-                return Fault::new("", "the file ends before the scene does");
-            }
-            let message = error.to_string();
-            Fault::new("", shortened(message.trim_end_matches(&format!(" at line {line} column {column}"))))
-        });
         let line_start: usize = self.text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
-        let offset = self.offset_of(fault.at).unwrap_or(line_start + column.saturating_sub(1));
-        SceneError::at(self.text, offset, fault.message)
+        let reached = line_start + column.saturating_sub(1);
+        if let Some(fault) = self.fault.take() {
+            return SceneError::at(self.text, self.offset_of(fault.at).unwrap_or(reached), fault.message);
+        }
+        let cause = shortened(error.to_string().trim_end_matches(&format!(" at line {line} column {column}")));
+        let found = self.text.get(reached..).and_then(|rest| rest.split_whitespace().next());
+        let message = match (error.classify(), found) {
+            (Category::Eof, _) => "the file ends before the scene does".into(),
+            (Category::Syntax, Some(found)) => format!("this is not JSON: {cause} at {}", shortened(found)),
+            _ => cause,
+        };
+        SceneError::at(self.text, reached, message)
     }
 
     fn offset_of(&self, slice: &str) -> Option<usize> {
