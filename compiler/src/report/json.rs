@@ -2,13 +2,25 @@
 
 use super::words::{sharing_mode, sharing_reason};
 use super::{Report, Stake};
-use crate::scene::layout::{Object, document};
+use crate::scene::layout::{Json, Object, document};
 use crate::{Attachment, InstanceId, Memory, PassId, RenderPass, Slot};
 use std::io::{self, Write};
 
-/// A time to the nanosecond, without the digits that an `f32` makes up.
-pub(super) fn rounded(us: f32) -> f64 {
-    (f64::from(us) * 1e3).round() / 1e3
+/// A time in whole nanoseconds, which is written in microseconds without the digits that an `f32` makes up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Rounded(pub u64);
+
+pub(super) fn rounded(us: f32) -> Rounded {
+    Rounded((f64::from(us) * 1e3 + 0.5) as u64)
+}
+
+impl Json for Rounded {
+    fn write(self, out: &mut impl Write) -> io::Result<()> {
+        (self.0 / 1000).write(out)?;
+        let digit = |unit: u64| b'0' + (self.0 / unit % 10) as u8;
+        let digits = 4 - usize::from(self.0.is_multiple_of(10)) - usize::from(self.0.is_multiple_of(100));
+        out.write_all(&[b'.', digit(100), digit(10), digit(1)][..digits])
+    }
 }
 
 impl Report<'_> {

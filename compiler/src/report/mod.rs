@@ -36,7 +36,7 @@ pub use timing::Timing;
 pub use traffic::Traffic;
 
 use crate::systems::links::Links;
-use crate::{Declared, Graph, Plan, Verdict};
+use crate::{Declared, Graph, PassId, Plan, Verdict};
 use index::Index;
 use std::cell::OnceCell;
 
@@ -49,6 +49,7 @@ pub struct Report<'a> {
     verdict: Option<&'a Verdict>,
     measured: Vec<Timing>,
     links: OnceCell<Links>,
+    orderings: OnceCell<Vec<(PassId, PassId)>>,
     predicted: OnceCell<Vec<Timing>>,
     paths: OnceCell<timing::Paths>,
     tenancy: OnceCell<memory::Tenancy>,
@@ -70,6 +71,7 @@ impl<'a> Report<'a> {
             verdict: None,
             measured: Vec::new(),
             links: OnceCell::new(),
+            orderings: OnceCell::new(),
             predicted: OnceCell::new(),
             paths: OnceCell::new(),
             tenancy: OnceCell::new(),
@@ -96,6 +98,12 @@ impl<'a> Report<'a> {
     }
 
     fn links(&self) -> &Links {
-        self.links.get_or_init(|| Links::find(&self.declared, self.plan))
+        self.links.get_or_init(|| Links::find(&self.declared, self.plan, true))
+    }
+
+    /// The part of the links that a summary needs, which is quicker to find.
+    fn orderings(&self) -> &[(PassId, PassId)] {
+        let find = || Links::find(&self.declared, self.plan, false).orderings;
+        self.links.get().map_or_else(|| self.orderings.get_or_init(find), |links| &links.orderings)
     }
 }

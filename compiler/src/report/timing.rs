@@ -32,7 +32,7 @@ impl Report<'_> {
 
     fn paths(&self) -> &Paths {
         self.paths.get_or_init(|| {
-            let (orderings, passes) = (&self.links().orderings, self.declared.passes().len());
+            let (orderings, passes) = (self.orderings(), self.declared.passes().len());
             let (mut heads, mut tails, mut next) = (vec![0f64; passes], vec![0f64; passes], vec![None; passes]);
             for &(from, to) in orderings {
                 heads[to.index()] = heads[to.index()].max(heads[from.index()] + self.cost(from));

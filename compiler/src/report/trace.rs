@@ -1,6 +1,6 @@
 //! The frame's timeline in the Trace Event Format, which Perfetto opens.
 
-use super::json::rounded;
+use super::json::{Rounded, rounded};
 use super::{Report, Timing};
 use crate::scene::layout::document;
 use crate::{PassId, Queue};
@@ -47,12 +47,11 @@ impl Report<'_> {
         for track in by_start.chunk_by_mut(|a, b| (a.is_measured, a.queue) == (b.is_measured, b.queue)) {
             let (mut busy, mut free) = (BinaryHeap::new(), BTreeSet::new());
             for slice in track {
-                let nanoseconds = |us: f32| (rounded(us) * 1e3).round() as i64;
-                while busy.peek().is_some_and(|&Reverse((end, _))| end <= nanoseconds(slice.timing.start_us)) {
+                while busy.peek().is_some_and(|&Reverse((end, _))| end <= rounded(slice.timing.start_us)) {
                     free.extend(busy.pop().map(|Reverse((_, lane))| lane));
                 }
                 slice.lane = free.pop_first().unwrap_or(busy.len() as u32);
-                busy.push(Reverse((nanoseconds(slice.timing.end_us), slice.lane)));
+                busy.push(Reverse((rounded(slice.timing.end_us), slice.lane)));
             }
         }
         slices
@@ -87,7 +86,7 @@ impl Report<'_> {
                     Event::Thread(slice) => row.object("args", |args| args.field("name", slice.queue)),
                     Event::Pass(&Slice { timing: Timing { pass, start_us, end_us }, .. }) => {
                         row.field("ts", rounded(start_us))?;
-                        row.field("dur", ((rounded(end_us) - rounded(start_us)) * 1e3).round() / 1e3)?;
+                        row.field("dur", Rounded(rounded(end_us).0.saturating_sub(rounded(start_us).0)))?;
                         row.object("args", |args| {
                             args.field("wave", self.wave_number(self.live(pass).wave))?;
                             args.optional("slack_us", self.slack_us(pass).map(rounded))

@@ -2,7 +2,7 @@
 
 use super::error::Parsed;
 use super::layout::Object;
-use super::objects::objects;
+use super::objects::{Filled, objects};
 use super::token::List;
 use super::value::{Value, optional};
 use crate::{Device, Queue};
@@ -21,7 +21,7 @@ macro_rules! device_fields {
         objects! { DeviceObject, "the device" { queues: List<'a>, families: List<'a>, $($field $(: $type)?),* } }
 
         impl Overrides {
-            pub fn read(mut object: DeviceObject<'_>) -> Parsed<'_, Self> {
+            pub fn read(Filled(mut object): Filled<DeviceObject<'_>>) -> Parsed<'_, Self> {
                 object.head.check()?;
                 let mut this = Self::default();
                 if object.queues.is_some() || object.families.is_some() {

@@ -112,7 +112,7 @@ macro_rules! json {
 }
 
 json! {
-    &str, String, bool, u32, u64, f64 => std::convert::identity;
+    &str, String, bool, u32, u64 => std::convert::identity;
     Access, Format, Load, PassKind, Queue, State => Self::name;
 }
 

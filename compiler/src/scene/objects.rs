@@ -1,8 +1,9 @@
-//! The objects of a scene file and their keys, each value still a [`Token`].
+//! The objects of a scene file and their keys, with the values not yet converted.
 
 use super::error::{Fault, Parsed, choices, shortened};
-use super::token::List;
+use super::token::{List, Skipped};
 use serde::Deserialize;
+use serde::de::{Deserializer, MapAccess, Visitor};
 use std::borrow::Cow;
 
 /// A key. Unless it is spelt with escapes, it is a slice of the file, and so tells where it stands.
@@ -55,6 +56,48 @@ impl<'a> Head<'a> {
     }
 }
 
+/// The keys of one kind of object.
+pub(super) trait Keys<'a>: Default {
+    const WHAT: &'static str;
+    const ALL: &'static [&'static str];
+
+    fn head(&mut self) -> &mut Head<'a>;
+
+    /// Reads the next value into `key`'s field, unless there is no such field or it is filled.
+    fn fill<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error>;
+}
+
+/// An object that has been read. Objects are large and mostly empty, so they are filled where they stay.
+pub(super) struct Filled<T>(pub Box<T>);
+
+impl<'a, T: Keys<'a>> Deserialize<'a> for Filled<T> {
+    fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_map(Self(Box::default()))
+    }
+}
+
+impl<'a, T: Keys<'a>> Visitor<'a> for Filled<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} in braces", T::WHAT)
+    }
+
+    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
+        self.0.head().what = T::WHAT;
+        while let Some(key) = map.next_key::<Key>()? {
+            if self.0.head().at.is_empty() {
+                self.0.head().at = key.at();
+            }
+            if !self.0.fill(&key.0, &mut map)? {
+                self.0.head().stray.get_or_insert_with(|| Box::new(key.stray(T::WHAT, T::ALL)));
+                map.next_value::<Skipped>()?;
+            }
+        }
+        Ok(self)
+    }
+}
+
 /// Defines objects whose keys may all be absent or `null`. A field is a token and has its key's name, unless it says
 /// otherwise.
 macro_rules! objects {
@@ -69,40 +112,21 @@ macro_rules! objects {
             $(pub $field: Option<objects!(@type $($type)?)>,)*
         }
 
-        impl<'a> serde::Deserialize<'a> for $name<'a> {
-            fn deserialize<D: serde::Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
-                struct Keys;
+        impl<'a> $crate::scene::objects::Keys<'a> for $name<'a> {
+            const WHAT: &'static str = $what;
+            const ALL: &'static [&'static str] = &[$(objects!(@key $field $($key)?)),*];
 
-                impl<'a> serde::de::Visitor<'a> for Keys {
-                    type Value = $name<'a>;
+            fn head(&mut self) -> &mut $crate::scene::objects::Head<'a> {
+                &mut self.head
+            }
 
-                    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                        f.write_str(concat!($what, " in braces"))
-                    }
-
-                    fn visit_map<M: serde::de::MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
-                        let mut object = $name::default();
-                        object.head.what = $what;
-                        while let Some(key) = map.next_key::<$crate::scene::objects::Key>()? {
-                            if object.head.at.is_empty() {
-                                object.head.at = key.at();
-                            }
-                            match &*key.0 {
-                                $(objects!(@key $field $($key)?) if object.$field.is_none() => {
-                                    object.$field = map.next_value()?;
-                                })*
-                                _ => {
-                                    let known = [$(objects!(@key $field $($key)?)),*];
-                                    object.head.stray.get_or_insert_with(|| Box::new(key.stray($what, &known)));
-                                    map.next_value::<$crate::scene::token::Skipped>()?;
-                                }
-                            }
-                        }
-                        Ok(object)
-                    }
+            #[inline]
+            fn fill<M: serde::de::MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error> {
+                match key {
+                    $(objects!(@key $field $($key)?) if self.$field.is_none() => self.$field = map.next_value()?,)*
+                    _ => return Ok(false),
                 }
-
-                json.deserialize_map(Keys)
+                Ok(true)
             }
         }
     )*};
@@ -112,10 +136,10 @@ pub(super) use objects;
 objects! {
     ResourceObject, "a resource" {
         name,
-        image: ImageObject<'a>,
-        buffer: BufferObject<'a>,
-        acceleration_structure: StructureObject<'a>,
-        import: ImportObject<'a>,
+        image: Filled<ImageObject<'a>>,
+        buffer: Filled<BufferObject<'a>>,
+        acceleration_structure: Filled<StructureObject<'a>>,
+        import: Filled<ImportObject<'a>>,
         export,
         history,
         persistent,
@@ -126,7 +150,7 @@ objects! {
     BufferObject, "a buffer" { bytes }
     StructureObject, "an acceleration structure" { bytes, references: List<'a> }
     ImportObject, "an import" { from, to, from_queue, to_queue, concurrent }
-    PassObject, "a pass" { name, kind, queue, side_effect, cost_us, share, view_mask, uses: Vec<UseObject<'a>> }
+    PassObject, "a pass" { name, kind, queue, side_effect, cost_us, share, view_mask, uses: Vec<Filled<UseObject<'a>>> }
     UseObject, "a use" {
         resource,
         access as "as",
@@ -141,7 +165,7 @@ objects! {
         unordered,
         written_by,
         from,
-        from_part: Box<PartObject<'a>>
+        from_part: Filled<PartObject<'a>>
     }
     PartObject, "a part" { mips: List<'a>, layers: List<'a>, aspect: List<'a>, bytes: List<'a>, view: List<'a> }
 }

@@ -2,7 +2,7 @@
 
 use super::copy::set_options;
 use super::error::Parsed;
-use super::objects::{PassObject, UseObject};
+use super::objects::{Filled, PassObject, UseObject};
 use super::read::{Names, Reader};
 use super::token::List;
 use super::value::{optional, or_default};
@@ -10,7 +10,7 @@ use crate::{Access, AccessSet, Part, Pass, PassBuilder, PassDecl, PassKind, Reso
 use std::borrow::Cow;
 
 impl<'a> Reader<'a> {
-    pub fn declare_pass(&mut self, mut object: PassObject<'a>) -> Parsed<'a, ()> {
+    pub fn declare_pass(&mut self, object: &mut PassObject<'a>) -> Parsed<'a, ()> {
         let token = object.head.required(object.name, "name")?;
         let name: Cow<str> = token.read()?;
         let mut declare = || {
@@ -27,7 +27,7 @@ impl<'a> Reader<'a> {
             self.cite(token);
             let mut builder = self.graph.pass(&name, decl.kind);
             set_options(&mut builder, &decl);
-            for object in uses {
+            for Filled(object) in uses {
                 declare_use(&mut builder, object, &self.resources, &self.passes)?;
             }
             self.passes.add(token, builder.handle())
@@ -37,14 +37,14 @@ impl<'a> Reader<'a> {
 }
 
 /// The kind of a pass that gives none.
-fn implied_kind(uses: &[UseObject<'_>]) -> PassKind {
+fn implied_kind(uses: &[Filled<UseObject<'_>>]) -> PassKind {
     use Access::*;
     const SIGNS: [(PassKind, AccessSet); 3] = [
         (PassKind::Raster, AccessSet::of(&[Color, Depth, DepthRead, Input, Resolve, ShadingRate, Vertex, Index])),
         (PassKind::Transfer, AccessSet::of(&[CopySrc, CopyDst, BlitSrc, BlitDst, Clear])),
         (PassKind::RayTracing, AccessSet::of(&[ShaderTable])),
     ];
-    let used: AccessSet = uses.iter().filter_map(|object| object.access?.read::<Access>().ok()).collect();
+    let used: AccessSet = uses.iter().filter_map(|object| object.0.access?.read::<Access>().ok()).collect();
     SIGNS.into_iter().find(|(_, signs)| used.intersects(*signs)).map_or(PassKind::Compute, |(kind, _)| kind)
 }
 
@@ -68,7 +68,7 @@ fn declare_use<'a>(
         (None, _) => return fault("needs `from`: the multisampled attachment"),
         (Some(_), _) if access != Access::Resolve => return fault("has `from`, which only a `resolve` takes"),
         (Some(from), None) => Some(resources.find(from, "resource")?.part()),
-        (Some(from), Some(part)) => {
+        (Some(from), Some(Filled(part))) => {
             part.head.check()?;
             let selection =
                 selection([&mut part.mips, &mut part.layers, &mut part.aspect, &mut part.bytes, &mut part.view])?;

@@ -3,12 +3,12 @@
 
 use super::device::Overrides;
 use super::error::{Fault, Parsed, did_you_mean, shortened};
-use super::objects::Key;
+use super::objects::{Filled, Key, Keys};
 use super::token::{List, Skipped, Token};
 use super::{Scene, SceneError};
 use crate::{Graph, Pass, Resource};
 use ahash::RandomState;
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json_lenient::error::Category;
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -168,10 +168,10 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
 /// A list whose items are declared one by one.
 struct Declarations<'r, 'a, T> {
     reader: &'r mut Reader<'a>,
-    declare: fn(&mut Reader<'a>, T) -> Parsed<'a, ()>,
+    declare: fn(&mut Reader<'a>, &mut T) -> Parsed<'a, ()>,
 }
 
-impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
+impl<'a, T: Keys<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<(), D::Error> {
@@ -179,7 +179,7 @@ impl<'a, T: Deserialize<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
     }
 }
 
-impl<'a, T: Deserialize<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
+impl<'a, T: Keys<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -190,8 +190,8 @@ impl<'a, T: Deserialize<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
         // A graph past its limits takes no more, so looking now and then is enough to stop early.
         const LOOK_EVERY: usize = 4096;
         let mut count = 0;
-        while let Some(item) = items.next_element()? {
-            let result = (self.declare)(self.reader, item);
+        while let Some(Filled(mut item)) = items.next_element()? {
+            let result = (self.declare)(self.reader, &mut item);
             self.reader.raise(result)?;
             count += 1;
             if count % LOOK_EVERY == 0

@@ -1,7 +1,7 @@
 //! Declares the resources of a scene file.
 
 use super::error::Parsed;
-use super::objects::{Head, ImageObject, ImportObject, ResourceObject};
+use super::objects::{Filled, Head, ImageObject, ImportObject, ResourceObject};
 use super::read::Reader;
 use super::token::Token;
 use super::value::{optional, or_default};
@@ -9,13 +9,13 @@ use crate::{Access, Desc, ImageDesc, Import, Ownership};
 use std::borrow::Cow;
 
 impl<'a> Reader<'a> {
-    pub fn declare_resource(&mut self, mut object: ResourceObject<'a>) -> Parsed<'a, ()> {
+    pub fn declare_resource(&mut self, object: &mut ResourceObject<'a>) -> Parsed<'a, ()> {
         let token = object.head.required(object.name, "name")?;
         let name: Cow<str> = token.read()?;
         let mut declare = || {
             object.head.check()?;
-            let inner = object.acceleration_structure.as_mut().and_then(|structure| structure.references.take());
-            let (desc, ownership) = (desc(&mut object)?, ownership(&mut object)?);
+            let inner = object.acceleration_structure.as_mut().and_then(|structure| structure.0.references.take());
+            let (desc, ownership) = (desc(object)?, ownership(object)?);
             let usage: Vec<Access> = or_default(object.usage.take())?;
             self.cite(token);
             let resource = self.graph.resource(&name, desc, ownership, usage.into_iter().collect());
@@ -41,9 +41,9 @@ fn desc<'a>(object: &mut ResourceObject<'a>) -> Parsed<'a, Desc> {
         head.required(bytes, "bytes")?.read()
     };
     match (&mut object.image, &mut object.buffer, &mut object.acceleration_structure) {
-        (Some(object), None, None) => image(object).map(Desc::Image),
-        (None, Some(object), None) => bytes(&mut object.head, object.bytes).map(Desc::Buffer),
-        (None, None, Some(object)) => bytes(&mut object.head, object.bytes).map(Desc::AccelerationStructure),
+        (Some(Filled(object)), None, None) => image(object).map(Desc::Image),
+        (None, Some(Filled(object)), None) => bytes(&mut object.head, object.bytes).map(Desc::Buffer),
+        (None, None, Some(Filled(object))) => bytes(&mut object.head, object.bytes).map(Desc::AccelerationStructure),
         _ => Err(object.head.fault("it needs exactly one of `image`, `buffer` and `acceleration_structure`")),
     }
 }
@@ -68,7 +68,7 @@ fn image<'a>(object: &mut ImageObject<'a>) -> Parsed<'a, ImageDesc> {
 }
 
 fn ownership<'a>(object: &mut ResourceObject<'a>) -> Parsed<'a, Ownership> {
-    let mut chosen = object.import.as_mut().map(import).transpose()?.map(Ownership::Import);
+    let mut chosen = object.import.as_mut().map(|object| import(&mut object.0)).transpose()?.map(Ownership::Import);
     let switches = [
         (object.export, Ownership::Export),
         (object.history, Ownership::History),

@@ -41,12 +41,13 @@ pub(crate) struct Links {
 }
 
 impl Links {
-    pub fn find(declared: &Declared, plan: &Plan) -> Self {
+    /// Without `with_contents`, it finds the orderings alone.
+    pub fn find(declared: &Declared, plan: &Plan, with_contents: bool) -> Self {
         let (passes, uses) = (declared.passes().len(), declared.use_rows().len());
         let mut store = Store::new();
         store.reserve((passes, declared.resources().len() + plan.instances.len(), uses));
         loop {
-            match Self::try_find(declared, plan, &store, &Bump::new()) {
+            match Self::try_find(declared, plan, with_contents, &store, &Bump::new()) {
                 Ok(links) => return links,
                 Err(Stop::Full(table)) => store.grow(table),
                 Err(Stop::Invalid(error)) => panic!("the plan is of another graph, since this one fails: {error}"),
@@ -54,7 +55,13 @@ impl Links {
         }
     }
 
-    fn try_find(declared: &Declared, plan: &Plan, store: &Store, scratch: &Bump) -> Result<Self, Stop> {
+    fn try_find(
+        declared: &Declared,
+        plan: &Plan,
+        with_contents: bool,
+        store: &Store,
+        scratch: &Bump,
+    ) -> Result<Self, Stop> {
         let (device, options, uses) = (&plan.device, &plan.options, declared.use_rows().len());
         let mut columns = store.columns();
         let work = &mut columns.work[..declared.passes().len()];
@@ -68,9 +75,15 @@ impl Links {
         let lowering = lower::Lowering { declared, device, options, shapes, tracks };
         let special = lower::lower_passes(&lowering, summaries, touches, work, scratch)?;
         let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
-        let pins = &special.pins;
-        let versioned =
-            versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, scratch)?;
+        let mut links = Self::default();
+        if with_contents {
+            let pins = &special.pins;
+            let made =
+                versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, scratch)?;
+            let walk =
+                &mut Walk { touches, versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
+            links.follow_reads(declared, contents, made.roots.iter().map(|root| root.0), walk);
+        }
 
         // Hazards are between uses of one instance, in the layouts and the order that the plan chose.
         let first_instance = tracks.count();
@@ -85,13 +98,8 @@ impl Links {
         }
         hazards::find_hazards(Uses { cells, tracks, work, touches }, &order, edges, scratch)?;
         edges.chunk_by_mut(|a, b| a.to == b.to).for_each(|same| same.sort_unstable_by_key(|edge| edge.from));
-        let mut orderings: Vec<_> =
-            edges.iter().map(|edge| (order[edge.from as usize], order[edge.to as usize])).collect();
-        orderings.dedup();
-
-        let mut walk = Walk { touches, versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
-        let mut links = Self { flows: Vec::with_capacity(uses), needs: vec![Need::None; work.len()], orderings };
-        links.follow_reads(declared, contents, versioned.roots.iter().map(|root| root.0), &mut walk);
+        links.orderings.extend(edges.iter().map(|edge| (order[edge.from as usize], order[edge.to as usize])));
+        links.orderings.dedup();
         Ok(links)
     }
 
@@ -103,6 +111,7 @@ impl Links {
         outputs: impl Iterator<Item = VersionId>,
         walk: &mut Walk,
     ) {
+        self.needs = vec![Need::None; declared.passes().len()];
         let mut waiting: VecDeque<_> = declared.pass_ids().filter(|&pass| declared.pass(pass).side_effect).collect();
         waiting.iter().for_each(|pass| self.needs[pass.index()] = Need::SideEffect);
         let mut writes = Vec::new();

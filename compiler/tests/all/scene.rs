@@ -109,7 +109,7 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
         ("\"buffer\": {\"bytes\": 1024}, ", "", "exactly one of `image`, `buffer`"),
         ("\"version\": 1", "\"version\": 2", "line 2, column 14: expected version 1, found 2"),
         ("comment\",", "comment\" x", "line 3, column 34: this is not JSON: expected `,` or `}` at x"),
-("1024", "NaN", "not JSON: expected value at NaN"),
+        ("1024", "NaN", "not JSON: expected value at NaN"),
         ("\"version\": 1", "\"device\": {\"queue\": []}", "unknown key `queue` in the device; did you mean `queues`?"),
         ("\"storage_write\"}", "\"storage_write\"}, {}", "line 10, column 14: pass `sum`: a use needs `resource`"),
     ];
