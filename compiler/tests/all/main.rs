@@ -2,8 +2,6 @@
 
 mod checker;
 mod properties;
-#[cfg(feature = "report")]
 mod report;
-#[cfg(feature = "scene")]
 mod scene;
 mod seeded;

@@ -104,7 +104,6 @@ fn an_empty_graph_has_every_report() {
     assert!(report.summary().starts_with("passes         0 live\n"));
 }
 
-#[cfg(feature = "random")]
 #[test]
 fn reports_agree_with_the_plans_of_random_graphs() {
     for seed in 0..300 {

@@ -179,7 +179,6 @@ fn assert_round_trip(graph: &Graph, device: &Device) -> Scene {
     scene
 }
 
-#[cfg(feature = "random")]
 #[test]
 fn random_graphs_and_devices_round_trip() {
     for seed in 0..300 {
