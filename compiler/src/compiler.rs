@@ -1,7 +1,8 @@
 //! The compiler: the state that the systems reuse, and the tries that a compile may take.
 
+use crate::stopwatch::Stopwatch;
 use crate::systems::{self, Caches, Job, Stop, Store};
-use crate::{Device, Error, Goal, Graph, MemoryOracle, Options, Plan};
+use crate::{Device, Error, Goal, Graph, MemoryOracle, Options, Plan, SystemTimes};
 use bumpalo::Bump;
 
 /// The schedules tried for a memory budget, each tighter than the last, before the one with the least memory.
@@ -13,12 +14,13 @@ pub struct Compiler {
     store: Store,
     caches: Caches,
     scratch: Bump,
+    times: Option<SystemTimes>,
 }
 
 impl Compiler {
     /// A compiler that takes each resource's size to be its tightly packed bytes, rounded up to the alignment.
     pub fn new(device: Device) -> Self {
-        Self { device, store: Store::new(), caches: Caches::default(), scratch: Bump::new() }
+        Self { device, store: Store::new(), caches: Caches::default(), scratch: Bump::new(), times: None }
     }
 
     /// A compiler that asks `oracle` for a real device's memory requirements.
@@ -38,6 +40,16 @@ impl Compiler {
         self.device = device;
     }
 
+    /// Switches the timing of each system on or off. It is off at first, and then no clock is read.
+    pub fn set_timing(&mut self, on: bool) {
+        self.times = on.then(SystemTimes::default);
+    }
+
+    /// What each system took in the last compile, if timing is on.
+    pub fn times(&self) -> Option<&SystemTimes> {
+        self.times.as_ref()
+    }
+
     /// Compiles `graph` into a new plan.
     pub fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan, Error> {
         let mut plan = Plan::default();
@@ -46,8 +58,21 @@ impl Compiler {
 
     /// Compiles `graph` into `plan`, reusing its memory. After an error the plan is empty.
     pub fn compile_into(&mut self, graph: &Graph, options: &Options, plan: &mut Plan) -> Result<(), Error> {
+        self.compile_after(None, graph, options, plan)
+    }
+
+    /// As [`compile_into`](Self::compile_into), keeping the placements of an `earlier` plan of a similar graph where that
+    /// takes at most 6% more memory. A backend then remakes few images when an effect is toggled.
+    pub fn compile_after(
+        &mut self,
+        earlier: Option<&Plan>,
+        graph: &Graph,
+        options: &Options,
+        plan: &mut Plan,
+    ) -> Result<(), Error> {
         (plan.device, plan.options) = (self.device.clone(), *options);
-        let result = self.try_budgets(graph, options, plan);
+        self.set_timing(self.times.is_some());
+        let result = self.try_budgets(earlier, graph, options, plan);
         if result.is_err() {
             plan.clear();
         } else if options.check {
@@ -58,18 +83,32 @@ impl Compiler {
     }
 
     /// Scheduling knows only estimated live bytes, so the heaps of its first try may still miss a budget.
-    fn try_budgets(&mut self, graph: &Graph, options: &Options, plan: &mut Plan) -> Result<(), Error> {
+    fn try_budgets(
+        &mut self,
+        earlier: Option<&Plan>,
+        graph: &Graph,
+        options: &Options,
+        plan: &mut Plan,
+    ) -> Result<(), Error> {
         let declared = graph.declared();
         if let Some(mistake) = declared.mistake() {
             return Err(mistake.clone());
         }
         self.store.reserve(graph.counts());
         let limit = if let Goal::Budget(bytes) = options.goal { bytes } else { u64::MAX };
-        let mut job = Job { declared: &declared, device: &self.device, options, budget: limit, last_try: false };
+        let mut job =
+            Job { declared: &declared, device: &self.device, options, earlier, budget: limit, last_try: false };
         let mut tries = 0;
         loop {
             plan.clear();
-            let result = systems::run(&job, &self.store, &mut self.caches, plan, &self.scratch);
+            let result = systems::run(
+                &job,
+                &self.store,
+                &mut self.caches,
+                plan,
+                &mut Stopwatch::new(self.times.as_mut()),
+                &self.scratch,
+            );
             recycle(&mut self.scratch);
             match result {
                 Err(Stop::Invalid(error)) => return Err(*error),

@@ -36,6 +36,7 @@ pub mod random;
 pub mod report;
 #[cfg(feature = "scene")]
 pub mod scene;
+mod stopwatch;
 mod store;
 mod systems;
 
@@ -48,6 +49,7 @@ pub use format::{Format, FormatKind};
 pub use ids::{InstanceId, PassId, ResourceId, Span, UseId, WaveId};
 pub use options::{Effort, Goal, Options};
 pub use plan::*;
+pub use stopwatch::{System, SystemTimes};
 
 /// What declaring a frame takes.
 pub mod prelude {

@@ -32,7 +32,7 @@ macro_rules! columns {
                 $(kind.add::<$component>();)*
                 let batch = kind.into_batch(rows);
                 $(if let Some(mut column) = batch.writer::<$component>() {
-                    (0..rows).for_each(|_| drop(column.push($component::default())));
+                    (0..rows).for_each(|_| _ = column.push($component::default()));
                 })*
                 batch.build().expect("every column is full")
             }

@@ -3,11 +3,13 @@
 //! Passes are taken in order, and each tries the groups that it depends on. O(uses + edges), since the search for a
 //! cycle is bounded.
 
+use super::Job;
 use super::hazards::{Edge, Uses};
 use super::lower::{Target, rules, target_of};
+use super::schedule::Dag;
 use super::tables::{Class, Does, List, Touch, filled};
 use crate::declare::rows::NONE;
-use crate::{Access, Declared, Device, Layout, Options, PassId, Unmerged, Use};
+use crate::{Access, Declared, Device, Layout, PassId, Unmerged, Use};
 use ahash::AHashMap;
 use bumpalo::Bump;
 
@@ -44,8 +46,8 @@ struct Group<'b> {
 pub(crate) struct Merged<'b> {
     /// For each rank, the rank of its group's first pass. Empty if nothing merged.
     pub leaders: &'b [u32],
-    /// Why a pass that continues on an attachment is first in its group. Other raster passes share nothing.
-    pub refusals: List<'b, (PassId, Unmerged)>,
+    /// For each raster pass that is first in its group, why.
+    pub refusals: &'b mut [Unmerged],
 }
 
 struct Merger<'a, 'b> {
@@ -63,22 +65,21 @@ struct Merger<'a, 'b> {
     scratch: &'b Bump,
 }
 
-#[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
+/// `passes` has a node for each rank.
 pub(crate) fn merge<'b>(
-    declared: &Declared,
-    device: &Device,
-    options: &Options,
+    job: &Job,
     uses: Uses,
-    order: &[PassId],
-    (edges, firsts): (&[Edge], &[u32]),
+    passes: &Dag,
     attaches_twice: bool,
     shared: &mut SharedIndex,
     scratch: &'b Bump,
 ) -> Merged<'b> {
-    let mut merged = Merged { leaders: &[], refusals: List::new_in(scratch) };
+    let Job { declared, device, options, .. } = *job;
+    let Dag { members: order, edges, firsts, .. } = *passes;
+    let mut merged = Merged { leaders: &[], refusals: filled(scratch, uses.work.len(), Unmerged::NothingShared) };
     let continuing = continuing_passes(uses, if attaches_twice { order } else { &[] }, scratch);
     if continuing.is_empty() || !options.merge || options.full_barriers {
-        merged.refusals.extend(continuing.iter().map(|&rank| (order[rank as usize], Unmerged::SwitchedOff)));
+        continuing.iter().for_each(|&rank| merged.refusals[order[rank as usize].index()] = Unmerged::SwitchedOff);
         return merged;
     }
     shared.clear();
@@ -102,7 +103,7 @@ pub(crate) fn merge<'b>(
         before.extend(edges[own.clone()].iter().map(|edge| merger.leaders[edge.from as usize]));
         before.sort_unstable();
         before.dedup();
-        let mut refusal = Some(Unmerged::NothingShared);
+        let refusal = &mut merged.refusals[order[rank as usize].index()];
         let rasters = before.iter().rev().filter(|&&leader| uses.work[order[leader as usize].index()].raster);
         for &leader in rasters.take(MOST_CANDIDATES) {
             let group = merger.group(leader);
@@ -116,14 +117,13 @@ pub(crate) fn merge<'b>(
             match verdict {
                 Ok(()) => {
                     merger.add(leader, group, rank);
-                    (refusal, any) = (None, true);
+                    any = true;
                     break;
                 }
-                Err(reason) if refusal == Some(Unmerged::NothingShared) => refusal = Some(reason),
+                Err(reason) if *refusal == Unmerged::NothingShared => *refusal = reason,
                 Err(_) => {}
             }
         }
-        merged.refusals.extend(refusal.map(|reason| (order[rank as usize], reason)));
     }
     if any {
         merged.leaders = merger.leaders;

@@ -1,9 +1,43 @@
 //! Declared order: the order of declaration, with each pinned read moved up before what overwrites its contents.
 
-use super::hazards::Edge;
-use super::tables::{Buckets, Does, List, Touch, Track, Work, filled};
-use crate::{CycleLink, Declared, Error, PassId};
+use super::hazards::{Edge, Uses, find_pinned_hazards};
+use super::renaming::Renamer;
+use super::tables::{Buckets, Does, List, Stop, Touch, Track, Work, filled};
+use crate::store::Rows;
+use crate::{CycleLink, Declared, Error, PassId, Role};
 use bumpalo::Bump;
+use fixedbitset::FixedBitSet;
+
+/// The live passes in declared order. If pinned reads leave none, transients are renamed until they do.
+pub(crate) fn declared_order<'b>(
+    declared: &Declared,
+    renamer: &Renamer,
+    live: &FixedBitSet,
+    touches: &mut [Touch],
+    tracks: &mut Rows<Track>,
+    edges: &mut Rows<Edge>,
+    scratch: &'b Bump,
+) -> Result<&'b [PassId], Stop> {
+    let Renamer { cells, work, pins, .. } = *renamer;
+    let mut passes = List::with_capacity_in(work.len(), scratch);
+    if pins.is_empty() {
+        passes.extend(live.ones().map(|pass| PassId(pass as u32)));
+        return Ok(passes.into_bump_slice());
+    }
+    for renamed in [false, true] {
+        find_pinned_hazards(Uses { cells, tracks, work, touches }, |pass| live[pass.index()], pins, edges, scratch)?;
+        let before = predecessors(work.len(), edges.iter().copied(), scratch);
+        match stable_order(live.ones().map(|pass| pass as u32), &before, scratch) {
+            Ok(order) => {
+                passes.extend(order.into_iter().map(PassId));
+                break;
+            }
+            Err(cycle) if renamed => return Err(cycle_error(declared, tracks, work, touches, &cycle).into()),
+            Err(_) => renamer.rename(Role::PinnedVersion, touches, tracks, scratch)?,
+        }
+    }
+    Ok(passes.into_bump_slice())
+}
 
 /// Sorts `vertices` so that each comes after its predecessors, which move up, in their order, only as far as they must. If there is a
 /// cycle, gives it in place of the order, each vertex before the next. O(vertices + edges).
@@ -62,13 +96,7 @@ pub(crate) fn predecessors<'b>(
 
 /// Names each link of a cycle of passes with a resource that orders the two.
 #[cold]
-pub(crate) fn cycle_error(
-    declared: &Declared,
-    tracks: &[Track],
-    work: &[Work],
-    touches: &[Touch],
-    cycle: &[u32],
-) -> Error {
+fn cycle_error(declared: &Declared, tracks: &[Track], work: &[Work], touches: &[Touch], cycle: &[u32]) -> Error {
     let uses = |pass: u32| &touches[work[pass as usize].uses.rows()];
     let mut did = vec![Does::empty(); tracks.len()];
     let link = |(at, &pass): (usize, &u32)| {

@@ -14,66 +14,74 @@ use bumpalo::Bump;
 const MOST_CELLS: u32 = 256;
 const BOTH_PLANES: Does = Does::FIRST_PLANE.union(Does::SECOND_PLANE);
 
-/// `role` says which to rename: every [`Role::FreeVersion`] that cannot spoil a merge, or each [`Role::PinnedVersion`]
-/// that overwrites contents which a pinned read has yet to see.
-#[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
-pub(crate) fn rename(
-    role: Role,
-    merging: bool,
-    (shapes, cells): (&[Shape], &Cells),
-    work: &[Work],
-    pins: &[(PassId, UseId)],
-    touches: &mut [Touch],
-    tracks: &mut Rows<Track>,
-    scratch: &Bump,
-) -> Result<(), Stop> {
-    #[derive(Clone, Copy)]
-    struct Latest {
-        track: u32,
-        /// What its last use did. Empty before the first.
-        did: Does,
-        /// The last pass with a pinned read of it.
-        pinned_until: PassId,
-    }
-    let first = Latest { track: 0, did: Does::empty(), pinned_until: PassId(0) };
-    let latest = scratch.alloc_slice_fill_with(tracks.len(), |track| Latest { track: track as u32, ..first });
-    // For each track, the planes that this pass overwrites whole, and `READ` if it reads any part.
-    let in_pass = filled(scratch, tracks.len(), Does::empty());
-    let mut pins = pins.iter().peekable();
-    for (pass, work) in (0..).map(PassId).zip(work) {
-        let uses = &mut touches[work.uses.rows()];
-        let unpinned = |touch: &&mut Touch| !touch.does.contains(Does::PINNED);
-        for touch in uses.iter_mut().filter(unpinned) {
-            let overwrites = touch.does & (Does::REPLACE | Does::READ | Does::PART) == Does::REPLACE;
-            in_pass[touch.track as usize] |= touch.does & if overwrites { BOTH_PLANES } else { Does::READ };
+/// The tables that renaming reads.
+pub(crate) struct Renamer<'a> {
+    pub shapes: &'a [Shape],
+    pub cells: &'a Cells<'a>,
+    pub work: &'a [Work],
+    pub pins: &'a [(PassId, UseId)],
+    pub merging: bool,
+}
+
+impl Renamer<'_> {
+    /// `role` says which to rename: every [`Role::FreeVersion`] that cannot spoil a merge, or each
+    /// [`Role::PinnedVersion`] that overwrites contents which a pinned read has yet to see.
+    pub fn rename(
+        &self,
+        role: Role,
+        touches: &mut [Touch],
+        tracks: &mut Rows<Track>,
+        scratch: &Bump,
+    ) -> Result<(), Stop> {
+        let Self { shapes, cells, work, pins, merging } = *self;
+        #[derive(Clone, Copy)]
+        struct Latest {
+            track: u32,
+            /// What its last use did. Empty before the first.
+            did: Does,
+            /// The last pass with a pinned read of it.
+            pinned_until: PassId,
         }
-        for touch in uses.iter_mut().filter(unpinned) {
-            let (covered, latest) =
-                (std::mem::take(&mut in_pass[touch.track as usize]), &mut latest[touch.track as usize]);
-            if covered.contains(Does::FIRST_PLANE) && !covered.contains(Does::READ) && !latest.did.is_empty() {
-                let track = tracks[touch.track as usize];
-                let afresh =
-                    covered == BOTH_PLANES || shapes[track.shape as usize].summary.texels != Texels::DepthAndStencil;
-                let wanted = match role {
-                    Role::PinnedVersion => latest.pinned_until > pass,
-                    _ => {
-                        !(merging && (touch.does & latest.did).contains(Does::ATTACH))
-                            && cells.count(&track) <= MOST_CELLS
-                    }
-                };
-                if afresh && wanted && track.is_transient() {
-                    *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
-                }
+        let first = Latest { track: 0, did: Does::empty(), pinned_until: PassId(0) };
+        let latest = scratch.alloc_slice_fill_with(tracks.len(), |track| Latest { track: track as u32, ..first });
+        // For each track, the planes that this pass overwrites whole, and `READ` if it reads any part.
+        let in_pass = filled(scratch, tracks.len(), Does::empty());
+        let mut pins = pins.iter().peekable();
+        for (pass, work) in (0..).map(PassId).zip(work) {
+            let uses = &mut touches[work.uses.rows()];
+            let unpinned = |touch: &&mut Touch| !touch.does.contains(Does::PINNED);
+            for touch in uses.iter_mut().filter(unpinned) {
+                let overwrites = touch.does & (Does::REPLACE | Does::READ | Does::PART) == Does::REPLACE;
+                in_pass[touch.track as usize] |= touch.does & if overwrites { BOTH_PLANES } else { Does::READ };
             }
-            latest.did = touch.does;
-            touch.track = latest.track;
+            for touch in uses.iter_mut().filter(unpinned) {
+                let (covered, latest) =
+                    (std::mem::take(&mut in_pass[touch.track as usize]), &mut latest[touch.track as usize]);
+                if covered.contains(Does::FIRST_PLANE) && !covered.contains(Does::READ) && !latest.did.is_empty() {
+                    let track = tracks[touch.track as usize];
+                    let afresh = covered == BOTH_PLANES
+                        || shapes[track.shape as usize].summary.texels != Texels::DepthAndStencil;
+                    let wanted = match role {
+                        Role::PinnedVersion => latest.pinned_until > pass,
+                        _ => {
+                            !(merging && (touch.does & latest.did).contains(Does::ATTACH))
+                                && cells.count(&track) <= MOST_CELLS
+                        }
+                    };
+                    if afresh && wanted && track.is_transient() {
+                        *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
+                    }
+                }
+                latest.did = touch.does;
+                touch.track = latest.track;
+            }
+            while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == pass) {
+                let touch = &mut touches[id.index()];
+                let latest = &mut latest[touch.track as usize];
+                latest.pinned_until = latest.pinned_until.max(touch.pass);
+                touch.track = latest.track;
+            }
         }
-        while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == pass) {
-            let touch = &mut touches[id.index()];
-            let latest = &mut latest[touch.track as usize];
-            latest.pinned_until = latest.pinned_until.max(touch.pass);
-            touch.track = latest.track;
-        }
+        Ok(cells.check_limit(tracks)?)
     }
-    Ok(cells.check_limit(tracks)?)
 }

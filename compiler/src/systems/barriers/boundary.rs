@@ -5,9 +5,7 @@ use super::state::State as Cells;
 use crate::declare::rows::NONE;
 use crate::systems::lower::rules;
 use crate::systems::tables::{Class, Touch};
-use crate::{
-    Access, AccessSet, Accesses, Device, Import, Layout, Load, Ownership, Queue, Resting, Scope, Stages, State,
-};
+use crate::{Access, AccessSet, Accesses, Device, Import, Ownership, Queue, Resting, Scope, Stages, State};
 
 /// How an outside track is tied to the frames around this one.
 #[derive(Clone, Copy)]
@@ -75,18 +73,14 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
 }
 
 fn need(state: State, texels: rules::Texels, queue: Queue, device: &Device) -> Option<Need> {
-    let general = if texels == rules::Texels::None { Layout::Undefined } else { Layout::General };
-    let (scope, layout, writes) = match state {
+    let (scope, writes) = match state {
         State::Undefined => return None,
-        State::Used(access) => (
-            rules::outside_scope(access, queue, device),
-            texels.layout(rules::rule(access, Load::Keep)),
-            access.writes(),
-        ),
-        State::Present => (Scope::NONE, Layout::Present, false),
-        State::HostRead => (Scope::new(Stages::HOST, Accesses::HOST_READ), general, false),
-        State::HostWrite => (Scope::new(Stages::HOST, Accesses::HOST_WRITE), general, false),
+        State::Used(access) => (rules::outside_scope(access, queue, device), access.writes()),
+        State::Present => (Scope::NONE, false),
+        State::HostRead => (Scope::new(Stages::HOST, Accesses::HOST_READ), false),
+        State::HostWrite => (Scope::new(Stages::HOST, Accesses::HOST_WRITE), false),
     };
+    let layout = texels.layout_in(state);
     Some(Need { scope, layout, class: if writes { Class::Exclusive } else { Class::Read }, discards: false })
 }
 

@@ -31,6 +31,7 @@ pub(super) struct Packer<'a, 'b> {
     /// Each block's placed items by offset,  and how many there are.
     placed: &'b mut [Placed],
     counts: &'b mut [u32],
+    steps: usize,
 }
 
 impl<'a, 'b> Packer<'a, 'b> {
@@ -48,7 +49,7 @@ impl<'a, 'b> Packer<'a, 'b> {
         let (placed, counts) =
             (filled(scratch, total as usize, Placed { start: 0, end: 0, item: 0 }), filled(scratch, blocks, 0));
         let offsets = filled(scratch, items.len(), 0);
-        Self { pool, best, height, offsets, block_shift, firsts, placed, counts }
+        Self { pool, best, height, offsets, block_shift, firsts, placed, counts, steps: 0 }
     }
 
     /// Packs the largest first, and then again with those that came out too high moved to the front.
@@ -71,39 +72,60 @@ impl<'a, 'b> Packer<'a, 'b> {
     /// Keeps the packing if it is the lowest so far. Tells whether it came to an end.
     pub fn pack(&mut self, order: &[u32]) -> bool {
         self.counts.fill(0);
-        let mut steps = 0;
+        self.finish(order)
+    }
+
+    /// As [`Self::pack`], around the items that are placed already.
+    pub fn finish(&mut self, order: &[u32]) -> bool {
+        self.steps = 0;
         for &item in order {
-            let (size, blocks) =
-                (self.pool.size(item as usize), self.pool.items[item as usize].life.blocks(self.block_shift));
-            let (mut start, mut clear) = (0, 0);
-            for block in blocks.clone().cycle() {
-                let (before, first) = (start, self.firsts[block as usize] as usize);
-                for other in &self.placed[first..first + self.counts[block as usize] as usize] {
-                    steps += 1;
-                    if other.start >= start + size.bytes {
-                        break;
-                    }
-                    if other.end > start && self.pool.meet(item as usize, other.item as usize) {
-                        start = self.pool.fit(size, other.end);
-                    }
-                }
-                clear = if start == before { clear + 1 } else { 1 };
-                if clear == blocks.len() {
-                    break;
-                }
-            }
-            if steps > MOST_STEPS * order.len() {
+            let start = self.lowest(item, 0);
+            if self.steps > MOST_STEPS * self.offsets.len() {
                 return false;
             }
             self.place(item, start);
         }
-        let height =
-            self.offsets.iter().enumerate().map(|(row, offset)| offset + self.pool.size(row).bytes).max().unwrap_or(0);
+        let height = self.pool.height(self.offsets);
         if height < self.height {
             self.height = height;
             self.best.copy_from_slice(self.offsets);
         }
         true
+    }
+
+    /// Places an item at `start` if it is clear there.
+    pub fn try_at(&mut self, item: u32, start: u64) -> bool {
+        let clear = self.steps <= MOST_STEPS * self.offsets.len() && self.lowest(item, start) == start;
+        if clear {
+            self.place(item, start);
+        }
+        clear
+    }
+
+    /// The first offset from `start` on at which an item is clear.
+    #[inline]
+    fn lowest(&mut self, item: u32, start: u64) -> u64 {
+        let (size, blocks) =
+            (self.pool.size(item as usize), self.pool.items[item as usize].life.blocks(self.block_shift));
+        let (mut start, mut clear) = (self.pool.fit(size, start), 0);
+        for block in blocks.clone().cycle() {
+            let (before, first) = (start, self.firsts[block as usize] as usize);
+            let placed = &self.placed[first..first + self.counts[block as usize] as usize];
+            self.steps += placed.len();
+            for other in placed {
+                if other.start >= start + size.bytes {
+                    break;
+                }
+                if other.end > start && self.pool.meet(item as usize, other.item as usize) {
+                    start = self.pool.fit(size, other.end);
+                }
+            }
+            clear = if start == before { clear + 1 } else { 1 };
+            if clear == blocks.len() {
+                break;
+            }
+        }
+        start
     }
 
     fn place(&mut self, item: u32, start: u64) {

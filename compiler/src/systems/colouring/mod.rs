@@ -8,6 +8,7 @@ mod lines;
 mod pool;
 mod search;
 mod sizes;
+mod steady;
 mod sweep;
 
 pub(crate) use sizes::Sizes;
@@ -17,7 +18,7 @@ use super::instances::Instances;
 use super::lifetimes::{Lifetimes, moments};
 use super::schedule::{Life, live_bytes};
 use super::tables::{List, filled};
-use crate::{Declared, Effort, Error, Heap, Memory, Options, Plan, Requirements};
+use crate::{Declared, Effort, Error, Goal, Heap, Memory, Options, Plan, Requirements};
 use bumpalo::Bump;
 use lines::Lines;
 use pool::{Bounds, Item, Pool};
@@ -86,14 +87,14 @@ impl<'a> Placing<'a> {
     }
 
     /// Fills the plan's heaps, placements and figures of memory.
-    pub fn colour(&self, plan: &mut Plan, scratch: &Bump) {
+    pub fn colour(&self, earlier: Option<&Plan>, plan: &mut Plan, scratch: &Bump) {
         let shared = self.needs.iter().filter(|need| need.size != 0 && !need.dedicated);
         let mut types = List::from_iter_in(shared.map(|need| need.memory_type), scratch);
         types.sort_unstable();
         types.dedup();
         let any_dedicated = self.needs.iter().any(|need| need.dedicated);
         for &memory_type in &types {
-            self.colour_type(memory_type, types.len() == 1 && !any_dedicated, plan, scratch);
+            self.colour_type(memory_type, types.len() == 1 && !any_dedicated, earlier, plan, scratch);
         }
         for item in self.items.iter().take_while(|_| any_dedicated) {
             if let Requirements { size: bytes, memory_type, dedicated: true, .. } = self.needs[item.size as usize] {
@@ -107,7 +108,7 @@ impl<'a> Placing<'a> {
         plan.stats.unaliased_bytes = self.items.iter().map(|item| self.needs[item.size as usize].size).sum();
     }
 
-    fn colour_type(&self, memory_type: u32, only_type: bool, plan: &mut Plan, scratch: &Bump) {
+    fn colour_type(&self, memory_type: u32, only_type: bool, earlier: Option<&Plan>, plan: &mut Plan, scratch: &Bump) {
         let (sizes, size_of) = pool::sizes(self.needs, memory_type, plan, scratch);
         let widest = sizes.iter().map(|size| size.alignment).max().unwrap_or(1);
         let heap_bytes = plan.device.max_heap_bytes.min(1 << 63);
@@ -117,8 +118,20 @@ impl<'a> Placing<'a> {
         let length = plan.waves.len() + 1;
         let whole = Pool { items: &items, sizes, bounds: &[], heap_bytes, length };
         let floor = if only_type { self.peak.0 } else { lower_bound(&whole, scratch) };
+        let first_heap = plan.heaps.len();
+        let place = |pool: &Pool, floor: u64, plan: &mut Plan| {
+            let offsets = pack(pool, floor, &plan.options, scratch);
+            if let Some(earlier) = earlier.filter(|_| {
+                plan.options.alias
+                    && plan.heaps.len() == first_heap
+                    && !matches!(plan.options.goal, Goal::Memory | Goal::Budget(_))
+            }) {
+                steady::keep(pool, offsets, memory_type, plan, earlier, scratch);
+            }
+            self.record(pool, offsets, memory_type, plan);
+        };
         if self.clocks.is_empty() {
-            return self.record(&whole, pack(&whole, floor, &plan.options, scratch), memory_type, plan);
+            return place(&whole, floor, plan);
         }
         let (track, exact) = (|item: &Item| self.instances.tracks[item.instance as usize] as usize, items.len() <= FEW);
         let bounds = scratch.alloc_slice_fill_iter(items[..if exact { items.len() } else { 0 }].iter().map(|item| {
@@ -134,7 +147,7 @@ impl<'a> Placing<'a> {
         for items in on_lines.iter().filter(|items| !items.is_empty()) {
             let pool = Pool { items, bounds, ..whole };
             let floor = if exact { floor } else { lower_bound(&pool, scratch) };
-            self.record(&pool, pack(&pool, floor, &plan.options, scratch), memory_type, plan);
+            place(&pool, floor, plan);
         }
     }
 
@@ -164,7 +177,8 @@ fn lower_bound(pool: &Pool, scratch: &Bump) -> u64 {
 }
 
 /// Offsets for a pool that needs at least `floor` bytes.
-fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'b [u64] {
+#[expect(clippy::mut_from_ref, reason = "an arena hands out fresh memory")]
+fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'b mut [u64] {
     let offsets = filled(scratch, pool.items.len(), 0);
     if !options.alias {
         let mut end = 0;
@@ -177,7 +191,7 @@ fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'
     let mut height = sweep::pack(pool, offsets, scratch);
     // A second try costs about as much as the rest of the compile, and more the larger the pool.
     let (spare_thousandths, tries) = match pool.items.len() {
-        _ if options.effort == Effort::Thorough => (1, 8),
+        _ if options.effort == Effort::Thorough => (if options.goal == Goal::Memory { 0 } else { 4 }, 8),
         ..=128 => (5, 5),
         129..=FEW => (45, 3),
         _ => (110, 2),

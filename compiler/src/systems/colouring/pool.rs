@@ -49,6 +49,10 @@ impl Pool<'_> {
         self.sizes[self.items[item].size as usize]
     }
 
+    pub fn height(&self, offsets: &[u64]) -> u64 {
+        offsets.iter().enumerate().map(|(row, offset)| offset + self.size(row).bytes).max().unwrap_or(0)
+    }
+
     /// The first offset from `start` on that suits a size.
     #[inline]
     pub fn fit(&self, Size { bytes, alignment }: Size, start: u64) -> u64 {

@@ -112,17 +112,17 @@ fn shape_of(desc: &Desc, device: &Device) -> Result<Shape, String> {
     if bytes > limits::RESOURCE_BYTES {
         return Err(format!("it overflows the limit of {} bytes", limits::RESOURCE_BYTES));
     }
-    let mut summary = Summary { bytes: bytes as f32, outputs: bytes as f32 / 16.0, ..Summary::default() };
+    let mut summary =
+        Summary { bytes: bytes as f32, outputs: bytes as f32 / 16.0, texels: Texels::of(desc), ..Summary::default() };
     let mut target = [0; 4];
     match desc {
         Desc::Buffer(_) => summary.allowed = rules::OF_BUFFERS,
         Desc::AccelerationStructure(_) => summary.allowed = rules::OF_STRUCTURES,
         Desc::Image(image) => {
-            (summary.allowed, summary.texels) = match image.format.kind() {
-                FormatKind::Encoded => (rules::OF_ENCODED_IMAGES, Texels::Color),
-                FormatKind::Float | FormatKind::Uint | FormatKind::Sint => (rules::OF_COLOR_IMAGES, Texels::Color),
-                FormatKind::Depth | FormatKind::Stencil => (rules::OF_DEPTH_IMAGES, Texels::DepthOrStencil),
-                FormatKind::DepthStencil => (rules::OF_DEPTH_IMAGES, Texels::DepthAndStencil),
+            summary.allowed = match summary.texels {
+                Texels::Color if image.format.kind() == FormatKind::Encoded => rules::OF_ENCODED_IMAGES,
+                Texels::Color => rules::OF_COLOR_IMAGES,
+                _ => rules::OF_DEPTH_IMAGES,
             };
             if image.samples > 1 {
                 summary.allowed = summary.allowed.intersection(rules::OF_MULTISAMPLED_IMAGES);

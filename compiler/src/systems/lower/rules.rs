@@ -1,7 +1,10 @@
 //! What each access means to Vulkan: where it is legal, and its stages, accesses and layout.
 
 use crate::systems::tables::{Class, Does, Touch};
-use crate::{Access, AccessSet, Accesses, Device, Layout, Load, PassKind, Queue, Scope, ShaderStages, Stages};
+use crate::{
+    Access, AccessSet, Accesses, Desc, Device, FormatKind, Layout, Load, PassKind, Queue, Scope, ShaderStages, Stages,
+    State,
+};
 use Access::*;
 
 pub(crate) const STORAGE: AccessSet = AccessSet::of(&[StorageRead, StorageWrite, StorageReadWrite]);
@@ -172,12 +175,38 @@ pub(crate) enum Texels {
 impl Texels {
     const ALL: [Self; 4] = [Self::None, Self::Color, Self::DepthOrStencil, Self::DepthAndStencil];
 
-    pub const fn layout(self, rule: &Rule) -> Layout {
+    pub fn of(desc: &Desc) -> Self {
+        match desc.image().map(|image| image.format.kind()) {
+            None => Self::None,
+            Some(FormatKind::Depth | FormatKind::Stencil) => Self::DepthOrStencil,
+            Some(FormatKind::DepthStencil) => Self::DepthAndStencil,
+            Some(_) => Self::Color,
+        }
+    }
+
+    pub fn layout_in(self, state: State) -> Layout {
+        match state {
+            _ if self == Self::None => Layout::Undefined,
+            State::Undefined => Layout::Undefined,
+            State::Used(access) => self.layout(rule(access, Load::Keep)),
+            State::Present => Layout::Present,
+            State::HostRead | State::HostWrite => Layout::General,
+        }
+    }
+
+    const fn layout(self, rule: &Rule) -> Layout {
         rule.layouts[match self {
             Self::None => 0,
             Self::Color => 1,
             _ => 2,
         }]
+    }
+}
+
+impl State {
+    /// The layout that a resource is in, or must be in, in this state.
+    pub fn layout(self, desc: &Desc) -> Layout {
+        Texels::of(desc).layout_in(self)
     }
 }
 

@@ -42,15 +42,9 @@ pub(crate) fn depth_first<'b>(dag: &Dag, scratch: &'b Bump) -> Sequence<'b> {
     Sequence::new(dag, nodes.into_bump_slice(), scratch)
 }
 
-/// Cuts a sequence into as few levels as fit `cap`, keeping its order. `may_join` tells whether two neighbours may
-/// share a level.
-pub(crate) fn cut<'b>(
-    dag: &Dag,
-    sequence: &Sequence,
-    cap: u64,
-    may_join: impl Fn(u32, u32) -> bool,
-    scratch: &'b Bump,
-) -> &'b mut [u32] {
+/// Cuts a sequence into as few levels as fit `cap`, keeping its order. Unless they `may_share`, each node gets
+/// a level of its own.
+pub(crate) fn cut<'b>(dag: &Dag, sequence: &Sequence, cap: u64, may_share: bool, scratch: &'b Bump) -> &'b mut [u32] {
     let (levels, born) = (filled(scratch, dag.nodes.len(), 0), filled(scratch, dag.nodes.len(), 0u64));
     for (life, bytes) in sequence.profile.lives.iter().zip(dag.bytes).filter(|(life, _)| !life.is_never()) {
         born[life.first as usize] += bytes;
@@ -59,7 +53,7 @@ pub(crate) fn cut<'b>(
     for (at, &node) in sequence.nodes.iter().enumerate() {
         live += born[at];
         let fits = live <= cap.max(sequence.profile.live[at]) && dag.earliest(node as usize, levels) <= level;
-        if at > 0 && !(fits && may_join(sequence.nodes[at - 1], node)) {
+        if at > 0 && !(fits && may_share) {
             (level, live) = (level + 1, sequence.profile.live[at]);
         }
         levels[node as usize] = level;

@@ -31,7 +31,8 @@ pub(crate) struct Dag<'a> {
     pub members: &'a [PassId],
     /// Between nodes, sorted by `to`.
     pub edges: &'a [Edge],
-    firsts: &'a [u32],
+    /// Each node's first edge, and then the end.
+    pub firsts: &'a [u32],
     /// Sorted by node, with no pair twice.
     pub holds: &'a [Hold],
     /// The estimated size of each track.

@@ -2,191 +2,125 @@
 //!
 //! First come levels for one queue, which settle memory. Then other queues are tried on top of those.
 
+mod anneal;
 mod bounded;
 mod dag;
 mod draft;
+mod levels;
+mod polish;
 mod profile;
 mod queues;
 mod slack;
 
 pub(crate) use dag::Dag;
-pub(crate) use draft::{Choice, Draft};
+pub(crate) use draft::Draft;
+pub(crate) use levels::{memory_cap, merged_or_not};
 pub(crate) use profile::{Life, live_bytes};
 
-use super::tables::{Dice, filled};
-use crate::{Device, Goal, Options, Queue};
+use super::tables::{Dice, Work};
+use crate::{Device, Effort, Options, PassDecl, Queue};
 use bumpalo::Bump;
-use profile::{Profile, Sequence};
-
-/// Levels for one queue.
-pub(crate) struct Levels<'b> {
-    pub of_node: &'b [u32],
-    pub peak: u64,
-}
-
-/// The most estimated bytes that may be alive at once. `budget` stands in for that of [`Goal::Budget`].
-pub(crate) fn memory_cap(passes: &Dag, options: &Options, budget: u64, scratch: &Bump) -> u64 {
-    match options.goal {
-        Goal::Balanced => {
-            let peak = Sequence::declared(passes, scratch).profile.peak;
-            peak + (peak / 10).max(16 << 20)
-        }
-        Goal::Speed => u64::MAX,
-        Goal::Memory => 0,
-        Goal::Budget(_) => budget,
-    }
-}
-
-/// The fewest levels that fit `cap`, or else those with the lowest peak.
-pub(crate) fn choose_levels<'b>(
-    dag: &Dag,
-    device: &Device,
-    options: &Options,
-    cap: u64,
-    scratch: &'b Bump,
-) -> Levels<'b> {
-    let measured = |of_node: &'b [u32]| Levels { of_node, peak: Profile::new(dag, of_node, scratch).peak };
-    if let Some(seed) = options.shuffle {
-        return Levels { of_node: shuffled(dag, options, seed, scratch), peak: 0 };
-    }
-    if options.keep_order || options.full_barriers {
-        let sequence = Sequence::declared(dag, scratch);
-        return measured(bounded::cut(
-            dag,
-            &sequence,
-            cap.max(sequence.profile.peak),
-            |_, _| !options.full_barriers,
-            scratch,
-        ));
-    }
-    let levels = slack::latest_levels(dag, scratch);
-    let profile = slack::pull_up(dag, levels, scratch);
-    if profile.peak <= cap {
-        if options.goal == Goal::Balanced {
-            slack::split_peaks(dag, device.barrier_us, levels, &profile, scratch);
-        }
-        return Levels { of_node: levels, peak: profile.peak };
-    }
-    let by_level = bounded::level_by_level(dag, levels, &profile, scratch);
-    if by_level.profile.peak <= cap {
-        return measured(bounded::cut(dag, &by_level, cap, |_, _| true, scratch));
-    }
-    let mut sequence = Sequence::declared(dag, scratch);
-    if sequence.profile.peak > cap {
-        let others = [by_level, bounded::depth_first(dag, scratch)];
-        sequence = others
-            .into_iter()
-            .fold(sequence, |best, other| if other.profile.peak < best.profile.peak { other } else { best });
-    }
-    measured(bounded::run_ahead(dag, &sequence, cap, scratch))
-}
-
-/// A random legal order.
-fn shuffled<'b>(dag: &Dag, options: &Options, seed: u64, scratch: &'b Bump) -> &'b [u32] {
-    let (mut dice, levels) = (Dice(seed), filled(scratch, dag.nodes.len(), 0));
-    for node in 0..levels.len() {
-        let after_last = if options.keep_order && node > 0 { levels[node - 1] + 1 } else { 0 };
-        levels[node] = dag.earliest(node, levels).max(after_last) + dice.below(4) as u32;
-    }
-    if options.full_barriers {
-        let by_level = super::tables::Buckets::new(profile::depth(levels), levels.iter().copied().zip(0..), scratch);
-        (0..).zip(&*by_level.items).for_each(|(level, &node)| levels[node as usize] = level);
-    }
-    levels
-}
+use draft::Choice;
+use levels::Levels;
+use std::cell::LazyCell;
 
 /// Another queue must be predicted to save this much of the frame, since the model is not exact.
-const MEASURED_GAIN: f32 = 0.02;
+const MEASURED_GAIN: f32 = 0.01;
 /// The same where costs are estimated from bytes, which is far less exact.
 const ESTIMATED_GAIN: f32 = 0.1;
+/// Frames of up to this many nodes are polished, with fast and with thorough effort.
+const POLISHED: [usize; 2] = [12, 24];
+
+/// What to schedule for.
+pub(crate) struct Brief<'a> {
+    pub device: &'a Device,
+    pub options: &'a Options,
+    /// The most estimated bytes that may be alive at once.
+    pub cap: u64,
+    /// The part of all work whose cost is given, and not estimated.
+    pub hinted: f32,
+}
+
+impl Brief<'_> {
+    fn keeps_order(&self) -> bool {
+        self.options.keep_order || self.options.full_barriers
+    }
+}
+
+pub(crate) fn hinted_part(passes: &[PassDecl], work: &[Work]) -> f32 {
+    if passes.iter().all(|pass| pass.cost_us.is_none()) {
+        return 0.0;
+    }
+    let hinted_us: f32 = passes.iter().filter_map(|pass| pass.cost_us).sum();
+    hinted_us / work.iter().map(|work| work.cost_us).sum::<f32>().max(f32::MIN_POSITIVE)
+}
 
 /// A way to run the levels, and what it must achieve to be kept.
 pub(crate) struct Candidate<'b> {
     pub draft: Draft<'b>,
-    /// The predicted time that it must beat.
-    pub within_us: f32,
-    /// Whether it must be dropped if it misses the memory cap.
-    pub bounded: bool,
+    /// The predicted time that it must beat, if it was chosen for its speed.
+    pub within_us: Option<f32>,
+    /// The estimated bytes that it must keep to.
+    pub cap: Option<u64>,
 }
 
-/// Drafts to try, the best first. The last can always be kept. `hinted` is the part of the work whose cost is given.
+/// Drafts to try, the best first. The last has no condition.
 pub(crate) fn choose_queues<'b>(
+    brief: &Brief,
     dag: &Dag,
-    device: &Device,
-    options: &Options,
-    levels: &[u32],
-    hinted: f32,
+    levels: &Levels,
     scratch: &'b Bump,
 ) -> [Option<Candidate<'b>>; 3] {
+    let Brief { device, options, hinted, .. } = *brief;
+    let (cap, levels) = (brief.cap.max(levels.peak), levels.of_node);
     let draft = |choice| Draft::new(dag, choice, options.keep_order, scratch);
-    let sure = |draft, bounded| Some(Candidate { draft, within_us: f32::INFINITY, bounded });
+    let timed = |choice| {
+        let mut draft = draft(choice);
+        let time_us = draft.predict(dag, device, scratch);
+        (draft, time_us)
+    };
     let may_spread = options.async_queues && device.families[1..] != [None; 2];
-    if !may_spread {
-        return [None, None, sure(draft(Choice::one_queue(levels)), false)];
-    }
     if let Some(seed) = options.shuffle {
         let mut dice = Dice(!seed);
-        let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| {
-            node.pinned.unwrap_or_else(|| device.stand_in(Queue::ALL[dice.below(node.lowest.index() + 1)]))
-        }));
-        return [None, None, sure(draft(Choice { levels, queues, lockstep: false }), false)];
+        let queues =
+            scratch.alloc_slice_fill_iter(dag.nodes[..if may_spread { levels.len() } else { 0 }].iter().map(|node| {
+                node.pinned.unwrap_or_else(|| device.stand_in(Queue::ALL[dice.below(node.lowest.index() + 1)]))
+            }));
+        let draft = timed(Choice { levels, queues, lockstep: false }).0;
+        return [None, None, Some(Candidate { draft, within_us: None, cap: None })];
     }
-    let tails = std::cell::LazyCell::new(|| queues::tails(dag, device, scratch));
-    let spread = |free| {
-        let rules = queues::Rules { free, keep_order: options.keep_order || options.full_barriers };
-        let (levels, queues) = queues::spread(dag, device, levels, &tails, rules, scratch);
-        draft(Choice { levels, queues, lockstep: false })
-    };
-    let (mut plain, in_step) = if dag.nodes.iter().any(|node| node.pinned.is_some_and(|queue| queue != Queue::Graphics))
-    {
-        let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| node.pinned.unwrap_or_default()));
-        (spread(false), sure(draft(Choice { levels, queues, lockstep: true }), false))
-    } else {
-        (draft(Choice::one_queue(levels)), None)
-    };
-    let mut faster = None;
-    if !options.keep_order && !options.full_barriers && dag.nodes.iter().any(|node| !node.burden.alone) {
-        let least_gain = ESTIMATED_GAIN + (MEASURED_GAIN - ESTIMATED_GAIN) * hinted;
-        // A wave that follows another only for its side effect may need no barrier.
-        let within_us = plain.predict(dag, device, scratch) * (1.0 - least_gain) - device.barrier_us;
-        // List scheduling seldom reaches half of what the bounds leave open.
-        let hope_us = within_us * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
-        if queues::least_busy_time(dag) < hope_us && tails.iter().all(|&tail| tail < hope_us) {
-            let mut draft = spread(true);
-            if !draft.clocks.is_empty() && draft.predict(dag, device, scratch) < within_us {
-                faster = Some(Candidate { draft, within_us, bounded: true });
-            }
-        }
-    }
-    [faster, sure(plain, in_step.is_some()), in_step]
-}
 
-/// Schedules the merged groups, unless they miss the memory cap by more than the passes alone do.
-pub(crate) fn merged_or_not<'b>(
-    passes: Dag<'b>,
-    uses: super::hazards::Uses,
-    leaders: &[u32],
-    (device, options): (&Device, &Options),
-    cap: u64,
-    refusals: &mut [crate::Unmerged],
-    scratch: &'b Bump,
-) -> (Dag<'b>, Levels<'b>) {
-    if leaders.is_empty() {
-        let levels = choose_levels(&passes, device, options, cap, scratch);
-        return (passes, levels);
-    }
-    let groups = passes.merged(uses, leaders, scratch);
-    let levels = choose_levels(&groups, device, options, cap, scratch);
-    if levels.peak > cap {
-        let apart = choose_levels(&passes, device, options, cap, scratch);
-        if apart.peak < levels.peak {
-            for (pass, _) in
-                passes.members.iter().zip(leaders.iter().zip(0..)).filter(|(_, (leader, rank))| *leader != rank)
-            {
-                refusals[pass.index()] = crate::Unmerged::Memory;
-            }
-            return (passes, apart);
-        }
-    }
-    (groups, levels)
+    let tails = LazyCell::new(|| queues::tails(dag, device, scratch));
+    let least_us = || tails.iter().copied().fold(queues::least_busy_time(dag), f32::max);
+    let spread = |free| {
+        let rules = queues::Rules { free, keep_order: brief.keeps_order() };
+        let (levels, queues) = queues::spread(dag, device, levels, &tails, rules, scratch);
+        Choice { levels, queues, lockstep: false }
+    };
+    let polishes = hinted > 0.5
+        && !brief.keeps_order()
+        && levels.len() <= POLISHED[usize::from(options.effort == Effort::Thorough)];
+    let polish = |start, free| match polishes {
+        true => polish::Search { dag, device, cap, free, least_us: least_us() }.improve(start, scratch),
+        false => start,
+    };
+
+    let has_pins = may_spread && dag.nodes.iter().any(|node| node.pinned.is_some_and(|queue| queue != Queue::Graphics));
+    let plain = polish(if has_pins { spread(false) } else { Choice::one_queue(levels) }, false);
+    let in_step = has_pins.then(|| {
+        let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| node.pinned.unwrap_or_default()));
+        Candidate { draft: timed(Choice { levels, queues, lockstep: true }).0, within_us: None, cap: None }
+    });
+    let may_gain = may_spread && !brief.keeps_order() && dag.nodes.iter().any(|node| !node.burden.alone);
+    let (draft, plain_us) = if may_gain || has_pins { timed(plain) } else { (draft(plain), 0.0) };
+
+    // The plain plan may turn out to need no opening barrier.
+    let within_us = plain_us * (1.0 - ESTIMATED_GAIN - (MEASURED_GAIN - ESTIMATED_GAIN) * hinted) - device.barrier_us;
+    // With estimates, list scheduling seldom reaches half of what the bounds leave open.
+    let hope_us = within_us * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
+    let faster = (may_gain && queues::least_busy_time(dag) < hope_us && least_us() < hope_us)
+        .then(|| timed(polish(spread(true), true)))
+        .filter(|(draft, time_us)| !draft.clocks.is_empty() && *time_us < within_us)
+        .map(|(draft, _)| Candidate { draft, within_us: Some(within_us), cap: Some(cap) });
+    [faster, Some(Candidate { draft, within_us: None, cap: has_pins.then_some(cap) }), in_step]
 }

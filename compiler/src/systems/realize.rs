@@ -1,0 +1,89 @@
+//! Makes a whole plan of one candidate schedule, unless it misses what it was chosen for.
+
+use super::cells::Cells;
+use super::colouring::Placing;
+use super::hazards::Uses;
+use super::instances::{self, Instances};
+use super::lower::{Special, Summary};
+use super::schedule::{Candidate, Dag};
+use super::tables::{Stop, Touch, Track};
+use super::{Caches, Job, barriers, lifetimes, steps};
+use crate::stopwatch::{Stopwatch, System};
+use crate::{Error, Goal, Memory, Plan};
+use bumpalo::Bump;
+
+/// What is known before a schedule is chosen.
+pub(super) struct Known<'a> {
+    pub job: &'a Job<'a>,
+    pub steps: steps::Sources<'a>,
+    pub summaries: &'a [Summary],
+    pub special: &'a Special<'a>,
+    pub cells: &'a Cells<'a>,
+    pub dag: &'a Dag<'a>,
+}
+
+/// Runs the systems that follow scheduling. Tells whether the plan is kept.
+pub(super) fn realize(
+    known: &Known,
+    candidate: &Candidate,
+    touches: &mut [Touch],
+    caches: &mut Caches,
+    plan: &mut Plan,
+    watch: &mut Stopwatch,
+    scratch: &Bump,
+) -> Result<bool, Stop> {
+    let Known { job, summaries, special, cells, dag, .. } = *known;
+    let steps::Sources { declared, shapes, tracks, work, .. } = known.steps;
+    let clocks = candidate.draft.clocks;
+
+    watch.begin(System::Scheduling);
+    plan.clear_schedule();
+    steps::lay_out(&known.steps, dag, &candidate.draft, touches, plan, scratch);
+
+    watch.begin(System::Lifetimes);
+    let mut lifetimes = lifetimes::measure(plan, !clocks.is_empty(), tracks.len(), touches, scratch);
+    lifetimes::undo_renaming(tracks, &mut lifetimes, touches, plan, scratch);
+    let (lifetimes, touches) = (&lifetimes, &*touches);
+    let from = instances::Sources { declared, shapes, summaries, tracks, touches, special, lifetimes };
+    let instances = &instances::make_instances(&from, &mut caches.physicals, plan, scratch);
+
+    watch.begin(System::Colouring);
+    let placing = Placing::new(declared, &mut caches.sizes, instances, lifetimes, clocks, plan, scratch)?;
+    placing.colour(job.earlier, plan, scratch);
+    let missed_budget = match job.options.goal {
+        Goal::Budget(budget) => (plan.stats.heap_bytes > budget).then_some(budget),
+        _ => None,
+    };
+    match (candidate.cap, missed_budget) {
+        (Some(cap), _) if missed_budget.is_some() || !fits(plan, cap, candidate, tracks, instances) => {
+            return Ok(false);
+        }
+        (None, Some(budget)) if job.last_try => {
+            let name =
+                |(row, bytes): (u32, u64)| (declared.named_resource(plan.instances[row as usize].resource), bytes);
+            let mut alive: Vec<_> = placing.alive_at_peak().map(name).collect();
+            alive.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+            return Err(Error::OverBudget { budget, reached: plan.stats.heap_bytes, alive }.into());
+        }
+        _ => {}
+    }
+
+    watch.begin(System::Barriers);
+    let uses = Uses { cells, tracks, work, touches };
+    barriers::derive(&barriers::Sources { declared, shapes, uses, lifetimes, instances, clocks }, plan, scratch);
+    instances::bind(touches, instances, plan);
+    plan.count_calls();
+    plan.predict_in(scratch);
+    Ok(candidate.within_us.is_none_or(|within_us| plan.stats.predicted_us < within_us))
+}
+
+/// Whether a plan over several queues keeps to `cap`, which is in estimated bytes. One chosen for its speed is held to
+/// its heaps, and one that follows from pins only to its live bytes.
+fn fits(plan: &Plan, cap: u64, candidate: &Candidate, tracks: &[Track], instances: &Instances) -> bool {
+    let placed =
+        plan.instances.iter().zip(instances.tracks).filter(|(it, _)| matches!(it.memory, Memory::Placed { .. }));
+    let estimated: u64 = placed.map(|(_, &track)| tracks[track as usize].bytes).sum();
+    let by_heaps = candidate.within_us.is_some() && plan.options.alias;
+    let bytes = if by_heaps { plan.stats.heap_bytes } else { plan.stats.peak_live_bytes };
+    u128::from(bytes) * u128::from(estimated) <= u128::from(cap) * u128::from(plan.stats.unaliased_bytes)
+}
