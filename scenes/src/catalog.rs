@@ -5,8 +5,12 @@ use framewright::limits::PASSES;
 use framewright::scene::{Scene, SceneError, did_you_mean};
 use std::path::Path;
 
-/// The built-in frames. The `about` of each engine's frame credits its source.
+/// The built-in frames. A test keeps the renderers' in step with them. The `about` of each engine's frame credits its source.
 const FRAMES: &[(&str, &[u8])] = &[
+    ("blur", include_bytes!("../frames/blur.json")),
+    ("deferred", include_bytes!("../frames/deferred.json")),
+    ("deferred-msaa", include_bytes!("../frames/deferred-msaa.json")),
+    ("probes", include_bytes!("../frames/probes.json")),
     ("bevy", include_bytes!("../frames/bevy.json")),
     ("granite", include_bytes!("../frames/granite.json")),
     ("kajiya", include_bytes!("../frames/kajiya.json")),

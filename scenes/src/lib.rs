@@ -2,3 +2,4 @@
 
 pub mod catalog;
 pub mod generated;
+pub mod renderers;

@@ -2,6 +2,7 @@
 
 mod access;
 mod declared;
+mod find;
 mod graph;
 mod handle;
 mod pass;

@@ -4,3 +4,4 @@ mod cases;
 mod command;
 mod command_line;
 mod generated;
+mod renderers;

@@ -8,7 +8,7 @@ use framewright_scenes::generated::Shape;
 use std::path::PathBuf;
 
 /// Parses one of `names` into what `find` gives for it.
-fn one_of<T: Clone + Send + Sync + 'static>(
+pub fn one_of<T: Clone + Send + Sync + 'static>(
     names: impl Into<PossibleValuesParser>,
     find: fn(&str) -> Option<T>,
 ) -> impl TypedValueParser<Value = T> {

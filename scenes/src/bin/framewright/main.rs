@@ -2,6 +2,7 @@
 
 mod flags;
 mod inspect;
+mod render;
 mod save;
 
 use clap::Parser;
@@ -24,6 +25,7 @@ enum Command {
     Check(inspect::Check),
     Explain(inspect::Explain),
     View(inspect::View),
+    Render(render::Args),
     Save(save::Args),
 }
 
@@ -34,6 +36,7 @@ impl Command {
             Self::Check(args) => args.run(out),
             Self::Explain(args) => args.run(out),
             Self::View(args) => args.run(out),
+            Self::Render(args) => args.run(out),
             Self::Save(args) => args.run(out),
         }
     }
