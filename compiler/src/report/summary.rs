@@ -56,7 +56,7 @@ impl Words<'_> {
             (
                 "attachments",
                 format!(
-                    "{} load {} and store {}; merging saves {}",
+                    "{}; {} loaded and {} stored; merging saves {}",
                     counted(plan.render_passes.len(), "render pass"),
                     Moved(traffic.loaded),
                     Moved(traffic.stored),

@@ -22,7 +22,13 @@ pub enum SceneError {
     },
     /// The graph cannot be declared.
     #[error(transparent)]
-    Graph(#[from] crate::Error),
+    Graph(Box<crate::Error>),
+}
+
+impl From<crate::Error> for SceneError {
+    fn from(error: crate::Error) -> Self {
+        Self::Graph(Box::new(error))
+    }
 }
 
 impl SceneError {

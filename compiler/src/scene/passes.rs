@@ -110,7 +110,11 @@ fn selection<'a>(keys: [&mut Option<List<'a>>; 5]) -> Parsed<'a, Selection> {
     for item in view.into_iter().flat_map(|list| list.0) {
         if item.read::<Cow<str>>()?.eq_ignore_ascii_case("cube") {
             selection.cube = true;
-        } else if selection.format.replace(item.read()?).is_some() {
+            continue;
+        }
+        let format =
+            item.read().map_err(|fault| item.fault(format!("a view is `cube` or a format: {}", fault.message)))?;
+        if selection.format.replace(format).is_some() {
             return Err(item.fault("a view has one format"));
         }
     }

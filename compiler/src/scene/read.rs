@@ -156,9 +156,10 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
             seen.push(key);
             let must_wait = key == "passes" && !seen.contains(&"resources");
             self.passes_wait |= must_wait;
-            match must_wait == is_second_reading {
-                true => self.read_value(key, &mut map)?,
-                false => drop(map.next_value::<Skipped>()?),
+            if must_wait == is_second_reading {
+                self.read_value(key, &mut map)?;
+            } else {
+                map.next_value::<Skipped>()?;
             }
         }
         if seen.contains(&"passes") { Ok(()) } else { Err(de::Error::custom("the scene needs `passes`")) }

@@ -16,7 +16,12 @@ pub fn views(frame: &Scene, passes: usize, seed: u32) -> Result<Scene, Error> {
     let count = (passes as f64 / declared.passes().len().max(1) as f64).round_ties_even().max(1.0);
     for number in 0..count as usize {
         (view.number, view.shift) = (number, draws.below(3));
+        let before = view.graph.counts();
         frame.declare(&mut view, &mut handles);
+        // A graph that is past a limit takes no more.
+        if view.graph.counts() == before {
+            break;
+        }
     }
     Scene::new(view.graph)
 }

@@ -67,6 +67,18 @@ fn a_saved_scene_compiles_to_the_same_plan() {
 }
 
 #[test]
+fn the_examples_in_the_docs_are_true() {
+    let block = |page: &str, fence: &str| {
+        let text = std::fs::read_to_string(format!("{}/../docs/{page}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        text.split_once(fence).unwrap().1.split_once("```").unwrap().0.to_owned()
+    };
+    let file = scratch_file("example.json", block("scene-format.md", "```json\n"));
+    assert_eq!(column(&json(&["check", &file, "--json"])["passes"], "name"), ["prepass", "cull_lights", "shade"]);
+    let session = block("command-line.md", "```console\n$ framewright explain scenes/cases/dead-version.json A\n");
+    assert_eq!(output(&["explain", "cases/dead-version.json", "A"]), session);
+}
+
+#[test]
 fn view_never_overwrites_its_scene() {
     let text = output(&["save", "chain:2"]);
     let file = scratch_file("kept.json", &text);
