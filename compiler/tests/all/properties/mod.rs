@@ -5,17 +5,33 @@ mod oracle;
 
 use arbitrary::Unstructured;
 use framewright::random::{Case, Generator};
+use framewright::report::Report;
 use framewright::scene::{self, Scene};
-use framewright::{Compiler, Device, Error, Goal, Graph, Options, Plan, prove};
+use framewright::{Compiler, Device, Effort, Error, Goal, Graph, Options, Plan, prove};
 use oracle::Oracle;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::io::sink;
 
-/// A graph that is valid by construction compiles to a right plan.
+/// A graph that is valid by construction compiles to a right plan, which can be shown.
 pub fn valid_graph(bytes: &[u8]) {
+    // What is slow is chosen by a hash, so that a fuzzer's small changes do not keep to it.
+    let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(bytes);
     let mut bytes = Unstructured::new(bytes);
     let oracle = Oracle::new(&mut bytes);
-    let Case { graph, device, options } = Generator::default().generate(&mut bytes);
+    let Case { graph, device, options } = if hash.is_multiple_of(397) {
+        // Some systems work otherwise on graphs that are too large for a fuzzer to spell.
+        let case = Generator { passes: 2000, ..Generator::default() }.seeded(hash);
+        Case { options: case.options.with(|options| options.effort = Effort::Fast), ..case }
+    } else {
+        Generator::default().generate(&mut bytes)
+    };
     match compile(&mut Oracle::compiler(oracle, device), &graph, &options) {
-        Ok(plan) => oracle.iter().for_each(|oracle| oracle.assert_met_by(&plan)),
+        Ok(plan) => {
+            oracle.iter().for_each(|oracle| oracle.assert_met_by(&plan));
+            if hash.is_multiple_of(16) {
+                show(&graph, &plan);
+            }
+        }
         Err(error) => {
             let misses_budget = matches!(*error, Error::OverBudget { budget, reached, .. } if options.goal == Goal::Budget(budget) && reached > budget);
             assert!(misses_budget, "a valid graph is refused: {error}");
@@ -29,7 +45,9 @@ pub fn any_calls(bytes: &[u8]) {
     let (device, options) = calls::setup(&mut bytes);
     let mut graph = Graph::new();
     calls::declare(&mut graph, &mut bytes);
-    _ = compile(&mut Compiler::new(device), &graph, &options);
+    if let Ok(plan) = compile(&mut Compiler::new(device), &graph, &options) {
+        show(&graph, &plan);
+    }
 }
 
 /// Any file is refused with a message, or is a scene that compiles like any graph and survives being saved.
@@ -40,6 +58,7 @@ pub fn scene_file(bytes: &[u8]) {
     };
     let device = scene.device(Device::desktop());
     let Ok(plan) = compile(&mut Compiler::new(device.clone()), scene.graph(), &Options::default()) else { return };
+    show(scene.graph(), &plan);
     let mut saved = Vec::new();
     scene::write(scene.graph(), &device, &mut saved).expect("a scene that compiles can be saved");
     let again = Scene::parse(&saved).expect("a saved scene can be read");
@@ -76,6 +95,19 @@ pub fn reused_compiler(bytes: &[u8]) {
             break;
         }
     }
+}
+
+/// Writes every report. The page holds the explanations and the advice.
+fn show(graph: &Graph, plan: &Plan) {
+    let report = Report::new(graph, plan);
+    assert!(!report.summary().is_empty());
+    let written = [
+        report.write_html("", sink()),
+        report.write_json(sink()),
+        report.write_dot(sink()),
+        report.write_trace(sink()),
+    ];
+    assert!(written.iter().all(Result::is_ok), "{written:?}");
 }
 
 /// Whether two plans are equal, but for the bindings of culled passes, which mean nothing.
