@@ -61,17 +61,32 @@ fn create_validated(library: Arc<VulkanLibrary>, info: InstanceCreateInfo) -> Re
     let names = Vec::<CString>::from(&info.enabled_extensions);
     let extensions: Vec<_> = names.iter().map(|name| name.as_ptr()).collect();
     let (application, layers) = (vk::ApplicationInfo::default().api_version(vk::API_VERSION_1_3), [LAYER.as_ptr()]);
+    // Without a listener, the layer prints to standard output that it does not list its hidden setting.
+    let mut listener = vk::DebugUtilsMessengerCreateInfoEXT::default()
+        .message_severity(vk::DebugUtilsMessageSeverityFlagsEXT::WARNING)
+        .message_type(vk::DebugUtilsMessageTypeFlagsEXT::VALIDATION | vk::DebugUtilsMessageTypeFlagsEXT::GENERAL)
+        .pfn_user_callback(Some(ignore));
     let raw = vk::InstanceCreateInfo::default()
         .application_info(&application)
         .enabled_layer_names(&layers)
         .enabled_extension_names(&extensions)
-        .push_next(&mut settings);
+        .push_next(&mut settings)
+        .push_next(&mut listener);
     let mut handle = vk::Instance::null();
     // SAFETY: all that `raw` points to outlives the call, and `info` describes the instance that it makes.
     unsafe {
         (library.fns().v1_0.create_instance)(&raw, std::ptr::null(), &mut handle).result()?;
         Ok(Instance::from_handle(library, handle, info))
     }
+}
+
+extern "system" fn ignore(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    _: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    _: *mut std::ffi::c_void,
+) -> vk::Bool32 {
+    vk::FALSE
 }
 
 /// Appends the layer's warnings and errors to `messages` for as long as the messenger lives.

@@ -106,7 +106,14 @@ impl Barriers {
                 let barrier = &mut self.buffers[blank.row as usize];
                 (barrier.buffer, barrier.offset) = (bytes.buffer().handle(), bytes.offset() + start);
             }
-            None => self.images[blank.row as usize].image = object.image_handle(),
+            None => {
+                let barrier = &mut self.images[blank.row as usize];
+                barrier.image = object.image_handle();
+                // With maintenance9, one layer of a 3D image is only its first slice.
+                if object.desc.image().is_some_and(|image| image.volume) {
+                    barrier.subresource_range.layer_count = vk::REMAINING_ARRAY_LAYERS;
+                }
+            }
         }
     }
 

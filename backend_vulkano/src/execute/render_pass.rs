@@ -5,7 +5,7 @@ use super::barriers::global_barrier;
 use super::program::PassOp;
 use crate::error::ensure;
 use crate::memory::ViewKey;
-use crate::pipeline::MAX_COLORS;
+use crate::pipeline::{LEAST_COLORS, MAX_COLORS};
 use crate::{ClearValue, Encoder, Result};
 use ash::vk;
 use framewright::{
@@ -95,7 +95,7 @@ impl Rendering {
         });
         let attachments: Vec<_> = attachments.collect();
         let colors = attachments.iter().filter(|attachment| matches!(attachment.slot, Slot::Color(_))).count();
-        Self { attachments, colors, end_op: 0 }
+        Self { attachments, colors: colors.max(LEAST_COLORS), end_op: 0 }
     }
 }
 
@@ -243,7 +243,11 @@ impl Encoder<'_> {
     /// Does for a merged pass what a barrier and load ops would do for one on its own.
     pub(super) fn continue_rendering(&mut self, pass: PassOp) {
         let (run, step) = (self.run, &self.run.plan.steps[pass.step as usize]);
-        if step.local_barrier {
+        // The validation layer ignores remapped locations, so it takes any earlier draw for a write to an input.
+        let is_input = |used: framewright::Use| {
+            used.access == framewright::Access::Input && run.plan.bindings[used.id.index()].slot.is_some()
+        };
+        if step.local_barrier || self.declared.uses(pass.pass).any(is_input) {
             global_barrier(&run.context.vk, self.handle, Plan::LOCAL_READ, vk::DependencyFlags::BY_REGION);
         }
         let Some(render_pass) = step.render_pass.map(|index| &run.plan.render_passes[index as usize]) else { return };

@@ -95,10 +95,12 @@ impl Queries {
         let is_serial = plan.options.full_barriers && !plan.options.async_queues && !plan.options.merge;
         ensure!(is_serial || !timing.is_serial(), "{timing:?} timing must be set before the frame is compiled");
         let count = 2 * program.batches.len() as u32 + timing.queries_for_a_step() * plan.steps.len() as u32;
-        let mut queries = match old.filter(|old| old.capacity >= count) {
+        // After a multiview pass, lavapipe goes on writing each timestamp to a query for every view.
+        let room = count + u32::BITS;
+        let mut queries = match old.filter(|old| old.capacity >= room) {
             Some(old) => old,
             None => {
-                let capacity = count.next_power_of_two();
+                let capacity = room.next_power_of_two();
                 let info =
                     vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP).query_count(capacity);
                 // SAFETY: it has at least one query.

@@ -4,6 +4,9 @@ use framewright::{Access, Aspects, Declared, Format, PassId, Plan, RenderPass, S
 
 /// The colour attachments of one render pass.
 pub(crate) const MAX_COLORS: usize = 8;
+/// A render pass with no colour has one empty slot. After a pipeline with none, lavapipe gives all slots the first
+/// one's blending and write mask, for the rest of the command buffer.
+pub(crate) const LEAST_COLORS: usize = 1;
 
 /// A binding that is read as an input attachment, because its pass was merged with the writer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,7 +62,7 @@ impl Target {
     }
 
     pub fn color_count(&self) -> usize {
-        self.colors.iter().flatten().count()
+        self.colors.iter().flatten().count().max(LEAST_COLORS)
     }
 
     /// The location of each colour slot, unless each that the pass draws to has its own number.
