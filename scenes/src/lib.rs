@@ -3,3 +3,4 @@
 pub mod catalog;
 pub mod generated;
 pub mod renderers;
+pub mod replay;

@@ -5,3 +5,4 @@ mod command;
 mod command_line;
 mod generated;
 mod renderers;
+mod replay;

@@ -1,8 +1,10 @@
 //! The `framewright` command: its list of subcommands, and its exit statuses.
 
+mod compare;
 mod flags;
 mod inspect;
 mod render;
+mod run;
 mod save;
 
 use clap::Parser;
@@ -26,6 +28,8 @@ enum Command {
     Explain(inspect::Explain),
     View(inspect::View),
     Render(render::Args),
+    Run(run::Args),
+    Compare(compare::Args),
     Save(save::Args),
 }
 
@@ -37,6 +41,8 @@ impl Command {
             Self::Explain(args) => args.run(out),
             Self::View(args) => args.run(out),
             Self::Render(args) => args.run(out),
+            Self::Run(args) => args.run(out),
+            Self::Compare(args) => args.run(out),
             Self::Save(args) => args.run(out),
         }
     }
