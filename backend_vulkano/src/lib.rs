@@ -26,6 +26,7 @@ mod outside;
 mod pipeline;
 mod planner;
 mod renderer;
+pub mod uses;
 
 pub use device::{Fault, Gpu, GpuOptions, Queues, wanted_features};
 pub use encoder::{Bind, Bindings, Binds, ClearValue, Encoder, Nth, RawImage};
@@ -33,7 +34,7 @@ pub use error::{BoxError, Error, Result};
 #[cfg(feature = "rayon")]
 pub use execute::Rayon;
 pub use execute::{Jobs, PassTiming, Steps, Timing, Timings};
-pub use frame::{CompiledFrame, Frame, PassBuilder, Readback, Recorded, View};
+pub use frame::{CompiledFrame, Feature, Features, Frame, PassBuilder, Readback, Recorded, View};
 pub use outside::{External, History, Leak, Outside, Persistent, Window, WindowSettings};
 pub use pipeline::{Blend, DepthBias, Pipeline, RasterState, Sampler, Shader, Stencil};
 pub use renderer::{FrameStats, Renderer, Settings, Usage};

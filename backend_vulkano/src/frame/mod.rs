@@ -2,6 +2,7 @@
 
 mod arena;
 mod compiled;
+mod compose;
 mod pass;
 mod payload;
 mod readback;
@@ -10,6 +11,7 @@ mod resources;
 mod view;
 
 pub use compiled::{CompiledFrame, Recorded};
+pub use compose::{Feature, Features};
 pub use pass::PassBuilder;
 pub(crate) use payload::{Attached, Payload};
 pub use readback::Readback;

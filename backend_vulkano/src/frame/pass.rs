@@ -11,6 +11,7 @@ use std::marker::PhantomData;
 pub struct PassBuilder<'f, 'a> {
     builder: framewright::PassBuilder<'f>,
     payload: &'f mut Payload,
+    first_use: usize,
     /// Invariant, so that no callback borrows for less than the frame's lifetime.
     borrows: PhantomData<fn(&'a ()) -> &'a ()>,
 }
@@ -25,7 +26,11 @@ impl<'f> DeclarePass<'f> for PassBuilder<'f, '_> {
 impl<'f, 'a> PassBuilder<'f, 'a> {
     #[inline]
     pub(super) fn new(builder: framewright::PassBuilder<'f>, payload: &'f mut Payload) -> Self {
-        Self { builder, payload, borrows: PhantomData }
+        Self { first_use: builder.graph().counts().2, builder, payload, borrows: PhantomData }
+    }
+
+    pub(crate) fn uses_so_far(&self) -> usize {
+        self.builder.graph().counts().2 - self.first_use
     }
 
     /// The pass, for pinning later reads to what it writes.
