@@ -11,7 +11,7 @@ use crate::encoder::regions;
 use crate::planner::Planned;
 use crate::{ClearValue, Result};
 use ash::vk;
-use framewright::{Dependency, FormatKind, Layout, Queue, Scope, Transition};
+use framewright::{Dependency, FormatKind, Layout, Preparation, Queue, Scope, Transition};
 use vulkano::VulkanObject;
 
 struct Bridge {
@@ -21,6 +21,7 @@ struct Bridge {
     transition: Transition,
     /// Whether the resource is filled with zeros after the transition.
     zeroes: bool,
+    is_first: bool,
 }
 
 #[derive(Default)]
@@ -44,8 +45,10 @@ pub(super) fn plan(context: &Context, planned: &Planned, bound: &[Bound]) -> Bri
         let (range, is_image) = (physical.desc.whole(), physical.desc.image().is_some());
         let change =
             |old, new| Transition { instance, range, src: ALL_BEFORE, dst: ALL_AFTER, old, new, transfer: None };
-        let mut push =
-            |acquires, queue, transition, zeroes| all.bridges.push(Bridge { acquires, queue, transition, zeroes });
+        let mut is_first = true;
+        let mut push = |acquires, queue, transition, zeroes| {
+            all.bridges.push(Bridge { acquires, queue, transition, zeroes, is_first: std::mem::take(&mut is_first) });
+        };
         let (mut layout, mut owner) = (rest.layout, rest.queue);
         if rest.blank {
             (layout, owner) = (if is_image { Layout::TransferDst } else { Layout::Undefined }, Queue::Graphics);
@@ -73,6 +76,14 @@ pub(super) fn plan(context: &Context, planned: &Planned, bound: &[Bound]) -> Bri
 impl Bridges {
     pub fn is_empty(&self) -> bool {
         self.bridges.is_empty()
+    }
+
+    /// One for each resource that is touched.
+    pub fn preparations(&self) -> impl Iterator<Item = Preparation> {
+        self.bridges.iter().filter(|bridge| bridge.is_first).map(|&Bridge { transition, zeroes, .. }| match zeroes {
+            true => Preparation::Zero(transition.instance),
+            false => Preparation::Move(transition.instance, transition.old),
+        })
     }
 
     pub fn stay_on_graphics(&self) -> bool {

@@ -35,7 +35,7 @@ use crate::pipeline::Pipelines;
 use crate::planner::{Costs, Planned};
 use crate::{Binds, Result, Settings};
 use flight::Flights;
-use framewright::{Graph, Queue};
+use framewright::{Graph, Preparation, Queue};
 use outside::Outsiders;
 use parking_lot::Mutex;
 use programs::Programs;
@@ -73,6 +73,7 @@ pub(crate) struct Spent {
     pub recording: Duration,
     pub submitting: Duration,
     pub binds: Binds,
+    pub preparations: Vec<Preparation>,
 }
 
 /// What finished frames have measured.
@@ -161,6 +162,7 @@ impl Executor {
         let (objects, when) = (&mut self.transients.objects, (self.frame, self.runs));
         self.outsiders.bind(context, work, program, objects, when, &mut flight.keep)?;
         let bridges = bridge::plan(context, work.planned, &self.outsiders.bound);
+        spent.preparations.extend(bridges.preparations());
         let in_step = !bridges.needs_barrier && matches!(to, Destination::Queues);
         let threads = self.jobs.as_ref().filter(|_| matches!(to, Destination::Queues)).map_or(1, |jobs| jobs.threads());
         jobs::cut(program, work.payload, threads, &mut self.cuts);

@@ -3,12 +3,12 @@
 use super::{Lease, Storage};
 use crate::execute::{Destination, Sink, Work};
 use crate::planner::Planned;
-use crate::renderer::Shared;
+use crate::renderer::{Planning, Shared};
 use crate::{ClearValue, Outside, Result, Steps, Timing};
 use framewright::{Graph, Image, Load, Options, Pass, Plan, ResourceId};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use vulkano::command_buffer::RecordingCommandBuffer;
 
 /// A frame with its plan, ready to run on any thread, any number of times.
@@ -20,7 +20,7 @@ pub struct CompiledFrame<'a> {
     planned: Arc<Planned>,
     /// The graph, if the plan cache took it for a key.
     cached_graph: Option<Arc<Graph>>,
-    planning: Duration,
+    planning: Planning,
     has_run: bool,
 }
 
@@ -30,9 +30,10 @@ impl<'a> CompiledFrame<'a> {
         if lease.payload.timing.is_serial() {
             (options.async_queues, options.merge, options.full_barriers) = (false, false, true);
         }
-        let (planned, cached_graph) =
-            shared.planner.lock().plan(&mut lease.graph, &options, &shared.measurements.costs)?;
-        Ok(Self { lease, planned, cached_graph, planning: start.elapsed(), has_run: false })
+        let mut planner = shared.planner.lock();
+        let (planned, cached_graph) = planner.plan(&mut lease.graph, &options, &shared.measurements.costs)?;
+        let planning = Planning { time: start.elapsed(), systems: cached_graph.as_ref().and(planner.times()) };
+        Ok(Self { lease, planned, cached_graph, planning, has_run: false })
     }
 
     /// The declarations, for reports or for saving a scene.
@@ -121,7 +122,7 @@ impl<'a> CompiledFrame<'a> {
     fn run(&mut self, destination: Destination<'_>) -> Result<()> {
         if std::mem::replace(&mut self.has_run, true) {
             self.lease.payload.note_resets();
-            self.planning = Duration::ZERO;
+            self.planning = Planning::default();
         }
         let work = Work { graph: self.graph(), planned: &self.planned, payload: &self.lease.payload };
         self.lease.shared.execute(&work, destination, self.planning)

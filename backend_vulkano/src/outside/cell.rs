@@ -2,7 +2,7 @@
 
 use crate::device::Context;
 use crate::memory::Object;
-use framewright::{Access, AccessSet, Aspects, CreateFlags, Desc, Layout, Physical, Queue, ResourceId, Scope, State};
+use framewright::{Access, AccessSet, CreateFlags, Desc, Layout, Physical, Queue, ResourceId, Scope, State};
 use parking_lot::Mutex;
 use std::fmt;
 use std::panic::Location;
@@ -116,7 +116,7 @@ impl Cell {
         cell.told = Some((state, queue));
         cell.written_in = (state != State::Undefined).then_some(0);
         if let Some(tracked) = &mut cell.copies[0] {
-            tracked.rest = Rest { layout: layout_of(state, &tracked.object.desc), queue, ..Rest::default() };
+            tracked.rest = Rest { layout: state.layout(&tracked.object.desc), queue, ..Rest::default() };
         }
     }
 
@@ -131,24 +131,5 @@ impl Cell {
 impl fmt::Debug for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "`{}` ({})", self.name, self.created_at)
-    }
-}
-
-fn layout_of(state: State, desc: &Desc) -> Layout {
-    let Some(image) = desc.image() else { return Layout::Undefined };
-    let by_aspect = |color, depth| if image.format.aspects() == Aspects::COLOR { color } else { depth };
-    match state {
-        State::Undefined => Layout::Undefined,
-        State::Present => Layout::Present,
-        State::Used(Access::Sampled | Access::Input | Access::DepthRead) => {
-            by_aspect(Layout::ShaderReadOnly, Layout::DepthStencilReadOnly)
-        }
-        State::Used(Access::Color | Access::Depth | Access::Resolve) => {
-            by_aspect(Layout::ColorAttachment, Layout::DepthStencilAttachment)
-        }
-        State::Used(Access::CopySrc | Access::BlitSrc) => Layout::TransferSrc,
-        State::Used(Access::CopyDst | Access::BlitDst | Access::Clear) => Layout::TransferDst,
-        State::Used(Access::ShadingRate) => Layout::ShadingRate,
-        _ => Layout::General,
     }
 }

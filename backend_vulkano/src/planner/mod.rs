@@ -7,7 +7,7 @@ pub(crate) use costs::Costs;
 pub(crate) use probe::Probe;
 
 use crate::Result;
-use framewright::{Compiler, Device, Error, Graph, Options, Plan};
+use framewright::{Compiler, Device, Error, Graph, Options, Plan, SystemTimes};
 use parking_lot::Mutex;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,6 +20,8 @@ pub(crate) struct Planned {
     /// Different for every plan.
     pub id: u64,
     pub plan: Plan,
+    /// Its semaphore waits.
+    pub waits: u32,
     /// The graph that it was compiled from, which is its key in the cache.
     pub graph: Arc<Graph>,
 }
@@ -27,7 +29,8 @@ pub(crate) struct Planned {
 impl Planned {
     pub fn new(plan: Plan, graph: Arc<Graph>) -> Self {
         static PLANS: AtomicU64 = AtomicU64::new(0);
-        Self { id: PLANS.fetch_add(1, Ordering::Relaxed), plan, graph }
+        let waits = plan.waves.iter().flat_map(|wave| wave.waits).flatten().count() as u32;
+        Self { id: PLANS.fetch_add(1, Ordering::Relaxed), plan, waits, graph }
     }
 }
 
@@ -40,12 +43,18 @@ pub(crate) struct Planner {
 }
 
 impl Planner {
-    pub fn new(compiler: Compiler) -> Self {
+    pub fn new(mut compiler: Compiler) -> Self {
+        compiler.set_timing(true);
         Self { compiler, cache: Vec::new(), spare: None, compiles: 0 }
     }
 
     pub fn device(&self) -> &Device {
         self.compiler.device()
+    }
+
+    /// What each system took in the last compile.
+    pub fn times(&self) -> Option<SystemTimes> {
+        self.compiler.times().copied()
     }
 
     pub fn set_device(&mut self, device: Device) {
@@ -88,8 +97,9 @@ impl Planner {
 
     fn compile(&mut self, graph: &Graph, options: &Options) -> Result<Plan> {
         let mut plan = self.spare.as_mut().map(|(plan, _)| std::mem::take(plan)).unwrap_or_default();
+        let earlier = self.cache.iter().rfind(|(its, _)| its == options).map(|(_, planned)| &planned.plan);
         self.compiles += 1;
-        match self.compiler.compile_into(graph, options, &mut plan) {
+        match self.compiler.compile_after(earlier, graph, options, &mut plan) {
             Ok(()) => Ok(plan),
             // Frames take turns among several graphs, so a handle of another graph is one of another frame.
             Err(Error::ForeignHandle { pass, at }) => Err(Error::StaleHandle { pass, at }.into()),

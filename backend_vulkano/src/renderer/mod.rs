@@ -2,21 +2,24 @@
 
 mod calibrate;
 mod resources;
+mod stats;
+
+pub(crate) use stats::Planning;
+pub use stats::{FrameStats, Usage};
 
 use crate::device::{Context, Oracle, describe};
 use crate::error::ensure;
-use crate::execute::{Destination, Executor, Measurements, Work};
+use crate::execute::{Destination, Executor, Measurements, Spent, Work};
 use crate::frame::Storage;
 use crate::outside::{Cell, Fixed};
 use crate::pipeline::Pipelines;
 use crate::planner::Planner;
-use crate::{Binds, Error, Fault, Frame, Jobs, Leak, Queues, Result, Timings};
-use framewright::{AccessSet, Compiler, Options, Stats};
+use crate::{Error, Fault, Frame, Jobs, Leak, Queues, Result, Timings};
+use framewright::{AccessSet, Compiler, Options};
 use parking_lot::{Mutex, ReentrantMutex};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
-use std::time::Duration;
 use vulkano::device::{Device, DeviceOwned};
 use vulkano::pipeline::cache::PipelineCache;
 
@@ -41,38 +44,6 @@ impl Default for Settings {
     }
 }
 
-/// What a renderer holds, and what it has made so far.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Usage {
-    /// The transient heaps, as of the last frame.
-    pub heap_bytes: u64,
-    /// Its heaps, resources, views, pools, samplers, layouts and pipelines.
-    pub objects: u64,
-    /// How many of those it has ever made.
-    pub objects_made: u64,
-    /// How many frames it has compiled. All others were found in the plan cache.
-    pub compiles: u64,
-}
-
-/// What the last submitted frame cost the host.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct FrameStats {
-    /// Finding or compiling its plan.
-    pub planning: Duration,
-    /// Waiting for an earlier frame to make room for it.
-    pub waiting: Duration,
-    /// Making its resources and recording it.
-    pub recording: Duration,
-    /// Submitting and presenting it.
-    pub submitting: Duration,
-    /// The state that its passes set.
-    pub binds: Binds,
-    /// The figures of its plan.
-    pub plan: Stats,
-}
-
 pub(crate) struct Shared {
     /// First, so that it waits for the GPU before anything else is dropped. A callback that calls back into it finds
     /// it borrowed, which is an error and not a deadlock.
@@ -84,8 +55,7 @@ pub(crate) struct Shared {
     #[expect(clippy::vec_box, reason = "a frame moves its storage by pointer")]
     pub spare_frames: Mutex<Vec<Box<Storage>>>,
     cells: Mutex<Vec<Weak<Cell>>>,
-    /// The last frame's figures, and the size of the heaps after it.
-    last: Mutex<(FrameStats, u64)>,
+    last: Mutex<FrameStats>,
 }
 
 impl Shared {
@@ -96,13 +66,23 @@ impl Shared {
         work(&mut executor)
     }
 
-    pub fn execute(&self, work: &Work<'_>, destination: Destination<'_>, planning: Duration) -> Result<()> {
+    pub fn execute(&self, work: &Work<'_>, destination: Destination<'_>, planning: Planning) -> Result<()> {
         self.with_executor(|executor| {
-            let spent = executor.run(work, destination)?;
-            let (waiting, recording, submitting, binds) =
-                (spent.waiting, spent.recording, spent.submitting, spent.binds);
-            let stats = FrameStats { planning, waiting, recording, submitting, binds, plan: work.planned.plan.stats };
-            *self.last.lock() = (stats, executor.transients.heap_bytes());
+            let Spent { waiting, recording, submitting, binds, preparations } = executor.run(work, destination)?;
+            let plan = &work.planned.plan;
+            *self.last.lock() = FrameStats {
+                planning: planning.time,
+                systems: planning.systems,
+                waiting,
+                recording,
+                submitting,
+                gpu: None,
+                binds,
+                preparations,
+                plan: plan.stats,
+                semaphore_waits: work.planned.waits,
+                heap_bytes: executor.transients.heap_bytes(),
+            };
             Ok(())
         })
     }
@@ -208,14 +188,15 @@ impl Renderer {
         self.shared.measurements.timings.lock().clone()
     }
 
-    /// What the last submitted frame cost the host.
+    /// The figures of the last submitted frame.
     pub fn stats(&self) -> FrameStats {
-        self.shared.last.lock().0
+        let last = self.shared.last.lock().clone();
+        FrameStats { gpu: self.timings(), ..last }
     }
 
     /// What the renderer holds.
     pub fn usage(&self) -> Usage {
-        let (counters, heap_bytes) = (&self.context().counters, self.shared.last.lock().1);
+        let (counters, heap_bytes) = (&self.context().counters, self.shared.last.lock().heap_bytes);
         let (objects, objects_made) = (counters.alive.load(Ordering::Relaxed), counters.made.load(Ordering::Relaxed));
         Usage { heap_bytes, objects, objects_made, compiles: self.shared.planner.lock().compiles }
     }

@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use crate::toy::{Look, Toy};
-use framewright::{Dependency, Memory};
+use framewright::{Barrier, Follower, Memory};
 use framewright_vulkano::vulkano::device::{DeviceExtensions, DeviceFeatures};
 
 /// Toggles, resizes and changes of scale over time.
@@ -11,14 +11,17 @@ pub fn look_at(time: u32) -> Look {
     Look { size, scale: 1.0 - (time % 3) as f32 * 0.2, glass: time % 4 != 1, blurs: time / 5, taa: time % 7 != 5 }
 }
 
-/// Twenty frames, none of which waits for the one before.
+/// Twenty frames, none of which waits for the one before. The checker follows them from plan to plan.
 pub fn film(renderer: &Renderer) -> Vec<Vec<u8>> {
-    let toy = Toy::new(renderer);
+    let (toy, mut follower) = (Toy::new(renderer), Follower::default());
     let frames = (0..20).map(|time| {
         let mut frame = renderer.begin_frame();
         let picture = toy.declare(&mut frame, look_at(time), time);
         let pixels = frame.readback(picture);
+        let mut frame = frame.compile().unwrap();
         frame.submit().unwrap();
+        let verdict = follower.follow(frame.graph(), frame.plan(), &renderer.stats().preparations);
+        assert!(verdict.findings.is_empty(), "frame {time}: {}", verdict.findings[0]);
         pixels
     });
     frames.collect::<Vec<_>>().iter().map(|pixels| pixels.wait().unwrap()).collect()
@@ -61,14 +64,17 @@ fn the_toy_is_culled_merged_and_aliased() {
     let renderer = gpu.renderer();
     let toy = Toy::new(&renderer);
     let mut frame = renderer.begin_frame();
-    toy.declare(&mut frame, Look::default(), 0);
+    let picture = toy.declare(&mut frame, Look::default(), 0);
+    frame.readback(picture);
     let mut frame = frame.compile().unwrap();
     let plan = frame.plan();
     assert_eq!(plan.culled.len(), 1);
     assert_eq!(plan.render_passes[0].steps.len(), 3);
     assert!(plan.stats.heap_bytes < plan.stats.unaliased_bytes);
     frame.submit().unwrap();
-    assert_eq!(renderer.usage().heap_bytes, frame.plan().stats.heap_bytes);
+    let stats = renderer.stats();
+    assert_eq!((stats.heap_bytes, stats.plan), (frame.plan().stats.heap_bytes, frame.plan().stats));
+    assert!(stats.systems.is_some_and(|systems| systems.total() <= stats.planning));
 }
 
 #[test]
@@ -87,7 +93,7 @@ fn validation_speaks_when_a_barrier_is_removed() {
     assert_eq!(gpu.take_messages(), [""; 0]);
 
     let mut plan = frame.plan().clone();
-    plan.waves.iter_mut().find(|wave| wave.steps.start == 2).unwrap().before.global = Dependency::default();
+    plan.waves.iter_mut().find(|wave| wave.steps.rows().contains(&2)).unwrap().before = Barrier::default();
     // SAFETY: the race is on one word that nothing depends on.
     unsafe { frame.replace_plan(plan) };
     frame.submit().unwrap();

@@ -41,14 +41,18 @@ fn fullscreen(entry: &str) -> Pipeline {
 fn a_merged_pass_keeps_its_locations_and_its_clear() {
     let gpu = Validated::new();
     let (two, swap) = (fullscreen("two"), fullscreen("swap").state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }));
-    let (two, swap) = (&two, &swap);
+    let (two, swap, paint) = (&two, &swap, &paint());
     let (plan, pixels) = both_ways(&gpu.renderer(), |frame| {
-        let [a, b, c] = ["a", "b", "c"].map(|name| frame.image(name, rgba8([2, 2])));
+        // A transient would get other memory for its second version, and a load op for its clear.
+        let (a, _) = frame.export("a", rgba8([2, 2]), AccessSet::EMPTY);
+        let [b, c] = ["b", "c"].map(|name| frame.image(name, rgba8([2, 2])));
         frame.raster("a and b").color(a, Load::Discard).color(b, Load::Discard).run(move |pass| pass.fullscreen(two, ()));
         frame.raster("c from a").input(a).color(c, Load::Clear).run(move |pass| pass.fullscreen(swap, [a]));
         frame.raster("a from b").input(b).clear_color(a, [0.2, 0.0, 0.0, 0.0]).run(move |pass| pass.fullscreen(swap, [b]));
         frame.raster("c adds a").input(a).color(c, Load::Keep).run(move |pass| pass.fullscreen(swap, [a]));
-        frame.raster("only c").color(c, Load::Keep).run(move |pass| pass.scissor([0, 0, 1, 1]).fullscreen(two, ()));
+        frame.raster("only c").color(c, Load::Keep).run(move |pass| {
+ pass.pipeline(paint).push(&[1f32, 0.0, 0.0, 0.0]).scissor([0, 0, 1, 1]).draw(0..3, 0..1);
+});
         c
     });
     assert_eq!(plan.render_passes.len(), 1);

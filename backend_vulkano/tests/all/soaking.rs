@@ -3,7 +3,7 @@
 use crate::toy::{Look, Toy};
 use framewright_vulkano::prelude::*;
 use framewright_vulkano::{Error, Fault, Usage};
-use std::hash::{BuildHasher, Hash};
+use std::hash::Hash;
 use std::ops::Range;
 
 /// Runs these frames, the same for the same numbers. Returns how many failed as they were made to.
@@ -50,7 +50,9 @@ pub fn settle(renderer: &Renderer, toy: &Toy) -> Usage {
     renderer.inject(None);
     for time in 0..140 {
         let mut frame = renderer.begin_frame();
-        toy.declare(&mut frame, Look { size: [8, 8], ..Look::default() }, time);
+        let picture = toy.declare(&mut frame, Look { size: [8, 8], ..Look::default() }, time);
+        frame.readback(picture);
+        frame.set_timing(Timing::Passes);
         frame.submit().unwrap();
     }
     renderer.usage()

@@ -6,7 +6,8 @@ use framewright::Plan;
 
 fn run(renderer: &Renderer, toy: &Toy, timing: Timing) -> Plan {
     let mut frame = renderer.begin_frame();
-    toy.declare(&mut frame, Look::default(), 0);
+    let picture = toy.declare(&mut frame, Look::default(), 0);
+    frame.readback(picture);
     frame.set_timing(timing);
     let mut frame = frame.compile().unwrap();
     frame.submit().unwrap();
