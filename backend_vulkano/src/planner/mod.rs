@@ -118,3 +118,41 @@ impl Planner {
         (planned, Some(key))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use framewright::prelude::*;
+
+    /// Two chains that could overlap on two queues, or share barriers on one.
+    fn plan(planner: &mut Planner, costs: &Mutex<Costs>) -> Arc<Planned> {
+        let mut graph = Graph::new();
+        let image = graph.image("image", ImageDesc::new(Format::R8_UNORM, [8, 8]));
+        let buffer = graph.buffer("buffer", 4);
+        graph.raster("draw").color(image, Load::Clear).share(0.4);
+        graph.compute("simulate").storage_write(buffer).share(0.4);
+        graph.raster("show").sample(image).storage_read(buffer).side_effect();
+        planner.plan(&mut graph, &Options::default(), costs).unwrap().0
+    }
+
+    #[test]
+    fn measurements_change_the_plan_only_for_a_clear_gain() {
+        let (mut planner, costs) = (Planner::new(Compiler::new(Device::desktop())), Mutex::<Costs>::default());
+        let mut measure = |draw, simulate| {
+            for (name, us) in [("draw", draw), ("simulate", simulate), ("show", 1.0)] {
+                costs.lock().note_solo(name, us);
+            }
+            let planned = plan(&mut planner, &costs);
+            (planned.id, planned.plan.stats.submissions > 1, planner.compiles)
+        };
+        let first = measure(1000.0, 2.0);
+        assert!(!first.1, "so short a pass does not pay for a hand-off");
+        for noise in [1050.0, 940.0, 1080.0, 990.0] {
+            assert_eq!(measure(noise, 2.0), first, "noise must not even compile");
+        }
+        let slower = (0..10).map(|_| measure(2000.0, 2.0)).last().unwrap();
+        assert!(slower.0 == first.0 && slower.2 > first.2, "a plan that is no better is tried and dropped");
+        let overlapping = (0..10).map(|_| measure(2000.0, 2000.0)).last().unwrap();
+        assert!(overlapping.0 != first.0 && overlapping.1);
+    }
+}

@@ -96,7 +96,11 @@ fn parameters_are_dropped_whether_their_pass_runs_is_culled_or_is_abandoned() {
         frame.put(parameter.clone());
         frame.compute("live").side_effect().run(move |_| assert_eq!(Arc::strong_count(&live), 4));
         frame.compute("dead").run(move |_| panic!("{dead:?} is culled"));
-        if submits { frame.submit().unwrap() } else { drop(frame) }
+        if submits {
+            frame.submit().unwrap()
+        } else {
+            drop(frame)
+        }
         assert_eq!(Arc::strong_count(&parameter), 1);
     }
 }

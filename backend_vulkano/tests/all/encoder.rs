@@ -57,9 +57,11 @@ fn draws_and_dispatches_take_assets_inline_data_and_indirect_arguments() {
     let gpu = Validated::new();
     let renderer = gpu.renderer();
     let count = &Pipeline::compute(&shader(WGSL, "count"));
-    let draw = &Pipeline::graphics(&shader(WGSL, "place"), &shader(WGSL, "shade")).vertex_buffer(8, &[(Format::R32G32_SFLOAT, 0)]);
+    let draw = &Pipeline::graphics(&shader(WGSL, "place"), &shader(WGSL, "shade"))
+        .vertex_buffer(8, &[(Format::R32G32_SFLOAT, 0)]);
     let corners = [-1f32, -1.0, 3.0, -1.0, -1.0, 3.0];
-    let corners = renderer.buffer_asset("corners", bytemuck::cast_slice(&corners), AccessSet::of(&[Access::Vertex])).unwrap();
+    let corners =
+        renderer.buffer_asset("corners", bytemuck::cast_slice(&corners), AccessSet::of(&[Access::Vertex])).unwrap();
     let texture = renderer.image_asset("texture", rgba8([2, 1]), &[0, 0, 0, 0, 200, 100, 50, 10]).unwrap();
 
     let mut frame = renderer.begin_frame();
@@ -105,7 +107,10 @@ fn only_state_that_differs_is_set_again() {
     let mut frame = renderer.begin_frame();
     let color = frame.image("color", rgba8([1, 1]));
     for (load, pipeline) in [(Load::Discard, &plain), (Load::Keep, &blended), (Load::Keep, &blended)] {
-        frame.raster("paint").color(color, load).run(|pass| pass.pipeline(pipeline).push(&[0.2f32; 4]).draw(0..3, 0..1));
+        frame
+            .raster("paint")
+            .color(color, load)
+            .run(|pass| pass.pipeline(pipeline).push(&[0.2f32; 4]).draw(0..3, 0..1));
     }
     let pixels = frame.readback(color);
     frame.submit().unwrap();

@@ -38,7 +38,9 @@ fn frames_in_flight_equal_reference_mode() {
     let colors: std::collections::HashSet<_> = reference[0].chunks(4).collect();
     assert!(colors.len() > 100, "the picture is flat");
     assert!(film(&gpu.renderer()) == reference);
-    assert!(film(&gpu.renderer_with(Settings { frames_in_flight: 3, poison: true, ..Settings::default() })) == reference);
+    assert!(
+        film(&gpu.renderer_with(Settings { frames_in_flight: 3, poison: true, ..Settings::default() })) == reference
+    );
     assert!(film(&with_options(&gpu, Options::default().with(|it| it.shuffle = Some(7)))) == reference);
 }
 
@@ -92,12 +94,17 @@ fn validation_speaks_when_a_barrier_is_removed() {
     frame.submit().unwrap();
     assert_eq!(gpu.take_messages(), [""; 0]);
 
-    let mut plan = frame.plan().clone();
-    plan.waves.iter_mut().find(|wave| wave.steps.rows().contains(&2)).unwrap().before = Barrier::default();
-    // SAFETY: the race is on one word that nothing depends on.
-    unsafe { frame.replace_plan(plan) };
-    frame.submit().unwrap();
-    assert!(gpu.take_messages().iter().any(|message| message.contains("SYNC-HAZARD")));
+    // The messages also show that passes are labelled and resources named.
+    let right = frame.plan().clone();
+    for (step, words) in [(1, ["WRITE_AFTER_WRITE", "clear word"]), (3, ["READ_AFTER_WRITE", "append 2"])] {
+        let mut plan = right.clone();
+        plan.waves.iter_mut().find(|wave| wave.steps.rows().contains(&step)).unwrap().before = Barrier::default();
+        // SAFETY: the race is on one word that nothing depends on.
+        unsafe { frame.replace_plan(plan) };
+        frame.submit().unwrap();
+        let messages = gpu.take_messages().concat();
+        assert!(words.iter().chain(&["[word]"]).all(|word| messages.contains(word)), "{messages}");
+    }
 }
 
 #[test]

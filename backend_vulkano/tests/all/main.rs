@@ -1,5 +1,6 @@
 //! The backend on a real device. Every test fails if the validation layer has anything to say.
 
+mod allocations;
 mod composition;
 mod encoder;
 mod failure;

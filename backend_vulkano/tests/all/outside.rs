@@ -2,7 +2,9 @@
 
 use crate::support::*;
 use framewright_vulkano::vulkano::buffer::{self, BufferCreateInfo, BufferUsage};
-use framewright_vulkano::vulkano::memory::allocator::{AllocationCreateInfo, MemoryTypeFilter, StandardMemoryAllocator};
+use framewright_vulkano::vulkano::memory::allocator::{
+    AllocationCreateInfo, MemoryTypeFilter, StandardMemoryAllocator,
+};
 use framewright_vulkano::vulkano::sync::semaphore::*;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -168,7 +170,11 @@ fn an_import_that_cannot_work_is_named() {
         let mut frame = renderer.begin_frame();
         for _ in 0..copies {
             let image = frame.import(&image);
-            let kind = if access == Access::Sampled { framewright::PassKind::Compute } else { framewright::PassKind::Transfer };
+            let kind = if access == Access::Sampled {
+                framewright::PassKind::Compute
+            } else {
+                framewright::PassKind::Transfer
+            };
             frame.pass("read", kind).uses(access, image).side_effect();
         }
         assert_says(frame.submit(), &[&["`texture`"], words].concat());

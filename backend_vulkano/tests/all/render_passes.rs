@@ -40,19 +40,28 @@ fn fullscreen(entry: &str) -> Pipeline {
 #[test]
 fn a_merged_pass_keeps_its_locations_and_its_clear() {
     let gpu = Validated::new();
-    let (two, swap) = (fullscreen("two"), fullscreen("swap").state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }));
+    let (two, swap) =
+        (fullscreen("two"), fullscreen("swap").state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }));
     let (two, swap, paint) = (&two, &swap, &paint());
     let (plan, pixels) = both_ways(&gpu.renderer(), |frame| {
         // A transient would get other memory for its second version, and a load op for its clear.
         let (a, _) = frame.export("a", rgba8([2, 2]), AccessSet::EMPTY);
         let [b, c] = ["b", "c"].map(|name| frame.image(name, rgba8([2, 2])));
-        frame.raster("a and b").color(a, Load::Discard).color(b, Load::Discard).run(move |pass| pass.fullscreen(two, ()));
+        frame
+            .raster("a and b")
+            .color(a, Load::Discard)
+            .color(b, Load::Discard)
+            .run(move |pass| pass.fullscreen(two, ()));
         frame.raster("c from a").input(a).color(c, Load::Clear).run(move |pass| pass.fullscreen(swap, [a]));
-        frame.raster("a from b").input(b).clear_color(a, [0.2, 0.0, 0.0, 0.0]).run(move |pass| pass.fullscreen(swap, [b]));
+        frame
+            .raster("a from b")
+            .input(b)
+            .clear_color(a, [0.2, 0.0, 0.0, 0.0])
+            .run(move |pass| pass.fullscreen(swap, [b]));
         frame.raster("c adds a").input(a).color(c, Load::Keep).run(move |pass| pass.fullscreen(swap, [a]));
         frame.raster("only c").color(c, Load::Keep).run(move |pass| {
- pass.pipeline(paint).push(&[1f32, 0.0, 0.0, 0.0]).scissor([0, 0, 1, 1]).draw(0..3, 0..1);
-});
+            pass.pipeline(paint).push(&[1f32, 0.0, 0.0, 0.0]).scissor([0, 0, 1, 1]).draw(0..3, 0..1);
+        });
         c
     });
     assert_eq!(plan.render_passes.len(), 1);
@@ -63,7 +72,8 @@ fn a_merged_pass_keeps_its_locations_and_its_clear() {
 #[test]
 fn color_and_depth_resolve_and_samples_are_inputs() {
     let gpu = Validated::new();
-    let (third, distance) = (fullscreen("third"), fullscreen("distance").state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }));
+    let (third, distance) =
+        (fullscreen("third"), fullscreen("distance").state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }));
     let (third, distance) = (&third, &distance);
     let (plan, pixels) = both_ways(&gpu.renderer(), |frame| {
         let [a, b] = ["a", "b"].map(|name| frame.image(name, rgba8([2, 2]).samples(4)));
@@ -95,7 +105,8 @@ fn a_pass_tests_and_writes_only_what_it_declared() {
     let (plan, pixels) = both_ways(&renderer, |frame| {
         let (color, depth) = (frame.image("color", rgba8([2, 1])), frame.image("depth", desc));
         let draw = |pipeline| move |pass: &mut Encoder<'_>| pass.pipeline(pipeline).push(&[0f32; 4]).draw(0..3, 0..1);
-        let pass = frame.raster("mark").color(color, Load::Discard).clear_depth(depth, ClearValue::DepthStencil(1.0, 2));
+        let pass =
+            frame.raster("mark").color(color, Load::Discard).clear_depth(depth, ClearValue::DepthStencil(1.0, 2));
         pass.area([1, 1]).run(draw(five));
         frame.raster("undeclared").color(color, Load::Keep).run(draw(nine));
         frame.raster("read only").color(color, Load::Keep).depth_read(depth).run(draw(nine));
@@ -145,14 +156,20 @@ fn attachments_that_stay_in_their_render_pass_can_be_memoryless() {
 
 #[test]
 fn a_shading_rate_attachment_coarsens_shading_or_is_refused_by_name() {
-    const AT: &str = "@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f { return vec4f(at.x / 32.0); }";
+    const AT: &str =
+        "@fragment fn main(@builtin(position) at: vec4f) -> @location(0) vec4f { return vec4f(at.x / 32.0); }";
     const TWO_BY_TWO: u32 = 0b0101;
     let gpu = Validated::new();
     let (renderer, pipeline) = (gpu.renderer(), &Pipeline::fullscreen(&shader(AT, "main")));
     let mut frame = renderer.begin_frame();
-    let (rate, color) = (frame.image("rate", ImageDesc::new(Format::R8_UINT, [1, 1])), frame.image("color", rgba8([16, 16])));
+    let (rate, color) =
+        (frame.image("rate", ImageDesc::new(Format::R8_UINT, [1, 1])), frame.image("color", rgba8([16, 16])));
     frame.clear(rate, TWO_BY_TWO);
-    frame.raster("coarse").shading_rate(rate).color(color, Load::Discard).run(move |pass| pass.fullscreen(pipeline, ()));
+    frame
+        .raster("coarse")
+        .shading_rate(rate)
+        .color(color, Load::Discard)
+        .run(move |pass| pass.fullscreen(pipeline, ()));
     let pixels = frame.readback(color);
     if gpu.device().enabled_features().attachment_fragment_shading_rate {
         frame.submit().unwrap();

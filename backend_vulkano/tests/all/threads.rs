@@ -37,7 +37,10 @@ fn heavy_frame(renderer: &Renderer) -> (Vec<u32>, Vec<[u8; 4]>, usize) {
         threads.lock().unwrap().insert(std::thread::current().id());
         pass.pipeline(over).push(&[part as f32 / 8.0, 0.0, 0.0, 0.5]).scissor([part, 0, 8, 1]).draw(0..3, 0..1);
     });
-    frame.raster("after").color(color, Load::Keep).run(move |pass| pass.pipeline(over).push(&[0.1f32; 4]).draw(0..3, 0..1));
+    frame
+        .raster("after")
+        .color(color, Load::Keep)
+        .run(move |pass| pass.pipeline(over).push(&[0.1f32; 4]).draw(0..3, 0..1));
     let results = (frame.readback(word), frame.readback(color));
     frame.submit().unwrap();
     (words(&results.0), texels(&results.1), threads.lock().unwrap().len())
@@ -46,7 +49,8 @@ fn heavy_frame(renderer: &Renderer) -> (Vec<u32>, Vec<[u8; 4]>, usize) {
 #[test]
 fn recording_in_parallel_gives_the_same_results() {
     let gpu = Validated::new();
-    let on = |jobs: Arc<dyn Jobs>| heavy_frame(&gpu.renderer_with(Settings { jobs: Some(jobs), ..Settings::default() }));
+    let on =
+        |jobs: Arc<dyn Jobs>| heavy_frame(&gpu.renderer_with(Settings { jobs: Some(jobs), ..Settings::default() }));
     let (word, pixels, _) = heavy_frame(&gpu.renderer());
     let on_threads = on(Arc::new(Threads(6)));
     assert_eq!((&on_threads.0, &on_threads.1), (&word, &pixels));
@@ -93,13 +97,16 @@ fn an_engine_submits_frames_from_its_own_command_buffer() {
             frame.submit().unwrap();
         } else {
             let (family, level) = (queue.queue_family_index(), CommandBufferLevel::Primary);
-            let mut commands = RecordingCommandBuffer::new(allocator.clone(), family, level, Default::default()).unwrap();
+            let mut commands =
+                RecordingCommandBuffer::new(allocator.clone(), family, level, Default::default()).unwrap();
             // SAFETY: the command buffer is submitted once, and has run when `recorded` is dropped.
             unsafe {
                 let recorded = frame.record_into(&mut commands).unwrap();
                 let commands = commands.end().unwrap();
                 let (handles, submit) = ([commands.handle()], gpu.device().fns().v1_0.queue_submit);
-                submit(queue.handle(), 1, &vk::SubmitInfo::default().command_buffers(&handles), vk::Fence::null()).result().unwrap();
+                submit(queue.handle(), 1, &vk::SubmitInfo::default().command_buffers(&handles), vk::Fence::null())
+                    .result()
+                    .unwrap();
                 assert!(result.poll().unwrap().is_none());
                 queue.with(|mut queue| queue.wait_idle()).unwrap();
                 drop(recorded);

@@ -49,7 +49,8 @@ impl Toy {
     /// Declares frame number `time`, and returns its picture at the full size.
     pub fn declare<'a>(&'a self, frame: &mut Frame<'a>, look: Look, time: u32) -> Image {
         let view = View::new(look.size).scaled(look.scale);
-        let [albedo, glow, mut lit] = ["albedo", "glow", "lit"].map(|it| frame.view_image(it, Format::R8G8B8A8_UNORM, view));
+        let [albedo, glow, mut lit] =
+            ["albedo", "glow", "lit"].map(|it| frame.view_image(it, Format::R8G8B8A8_UNORM, view));
         let depth = frame.view_image("depth", Format::D32_SFLOAT, view);
         let light = frame.persistent(&self.light, BufferDesc(4));
         let constants = [0, 0, time, 0];
