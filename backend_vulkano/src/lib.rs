@@ -56,3 +56,7 @@ pub mod prelude {
     pub use framewright::prelude::*;
     pub use framewright::{AccessSet, Buffer, Image, Options};
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/guide.md")]
+struct Guide;

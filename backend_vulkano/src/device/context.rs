@@ -4,13 +4,15 @@ use super::describe::require_features;
 use super::objects::Counters;
 use crate::error::ensure;
 use crate::{Error, Result};
+use ahash::AHashMap;
 use ash::vk;
-use framewright::Queue;
-use parking_lot::Mutex;
+use framewright::{Format, Queue};
+use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use vulkano::VulkanObject;
 use vulkano::device::{self, Device};
+use vulkano::format::FormatFeatures;
 use vulkano::memory::allocator::{GenericMemoryAllocatorCreateInfo, StandardMemoryAllocator};
 use vulkano::sync::Sharing;
 use vulkano::sync::semaphore::{Semaphore, SemaphoreCreateInfo, SemaphoreType};
@@ -60,6 +62,7 @@ pub(crate) struct Context {
     pub labels: bool,
     pub counters: Arc<Counters>,
     pub fault: Mutex<Option<Fault>>,
+    pub format_features: RwLock<AHashMap<Format, FormatFeatures>>,
     families: Vec<u32>,
     lost: AtomicBool,
 }
@@ -104,6 +107,7 @@ impl Context {
             labels: device.instance().enabled_extensions().ext_debug_utils,
             counters: Arc::default(),
             fault: Mutex::new(None),
+            format_features: RwLock::default(),
             families,
             lost: AtomicBool::new(false),
             device,
@@ -121,11 +125,7 @@ impl Context {
     }
 
     pub fn family_properties(&self, queue: Queue) -> &device::QueueFamilyProperties {
-        &self.properties_of_families()[self.family(queue) as usize]
-    }
-
-    fn properties_of_families(&self) -> &[device::QueueFamilyProperties] {
-        self.device.physical_device().queue_family_properties()
+        &self.device.physical_device().queue_family_properties()[self.family(queue) as usize]
     }
 
     pub fn properties(&self) -> &device::DeviceProperties {

@@ -62,6 +62,7 @@ impl Encoder<'_> {
             ensure!(slot < pass.run.context.properties().max_vertex_input_bindings, "there is no vertex buffer {slot}");
             let bytes =
                 pass.find_bytes(buffer.into(), AccessSet::of(&[Access::Vertex]), BufferUsage::VERTEX_BUFFER, 4)?;
+            pass.recorder.state.vertex_buffers |= 1u64.checked_shl(slot).unwrap_or(0);
             // SAFETY: the buffer was made for vertices, and lives until the frame is done.
             unsafe { pass.vk().cmd_bind_vertex_buffers(pass.handle, slot, &[bytes.buffer], &[bytes.offset]) };
             Ok(())
@@ -84,7 +85,7 @@ impl Encoder<'_> {
     /// Draws vertices.
     pub fn draw(&mut self, vertices: Range<u32>, instances: Range<u32>) {
         self.attempt(|pass| {
-            pass.flush(PassKind::Raster)?;
+            pass.flush_for_draw()?;
             let (count, copies) = (vertices.len() as u32, instances.len() as u32);
             // SAFETY: the pipeline and all that it uses are bound.
             unsafe { pass.vk().cmd_draw(pass.handle, count, copies, vertices.start, instances.start) };
@@ -97,7 +98,7 @@ impl Encoder<'_> {
         self.attempt(|pass| {
             let bound = pass.bound_indices()?;
             ensure!(u64::from(indices.end) <= bound, "it draws indices {indices:?} of {bound}");
-            pass.flush(PassKind::Raster)?;
+            pass.flush_for_draw()?;
             let (count, copies) = (indices.len() as u32, instances.len() as u32);
             // SAFETY: the pipeline and all that it uses are bound, and the indices are in their buffer.
             unsafe {
@@ -105,6 +106,14 @@ impl Encoder<'_> {
             };
             Ok(())
         });
+    }
+
+    fn flush_for_draw(&mut self) -> Result<()> {
+        let state = &self.recorder.state;
+        let (needed, bound) =
+            (state.pipeline().map_or(0, Pipeline::vertex_buffers), state.vertex_buffers.trailing_ones());
+        ensure!(needed <= bound as usize, "it draws without vertex buffer {bound}");
+        self.flush(PassKind::Raster).map(drop)
     }
 
     fn bound_indices(&self) -> Result<u64> {
@@ -134,7 +143,7 @@ impl Encoder<'_> {
         draw: unsafe fn(&ash::Device, vk::CommandBuffer, vk::Buffer, u64, u32, u32),
     ) -> Result<()> {
         let (buffer, offset) = self.arguments(arguments, u64::from(count) * u64::from(stride))?;
-        self.flush(PassKind::Raster)?;
+        self.flush_for_draw()?;
         let context = self.run.context;
         let several = context.device.enabled_features().multi_draw_indirect;
         let at_once = if several { context.properties().max_draw_indirect_count } else { 1 };

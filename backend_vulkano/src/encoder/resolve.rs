@@ -8,8 +8,8 @@ use crate::memory::{Object, ViewKey};
 use crate::{Error, Result};
 use ash::vk;
 use framewright::{
-    Access, AccessSet, Aspects, Binding, ImageDesc, Part, Queue, Range, ResourceId, Selection, Source as Line, Span,
-    Subresources, Use, UseId, kind,
+    Access, AccessSet, Aspects, Binding, ImageDesc, Part, Queue, Range, ResourceId, Selection, Span, Subresources, Use,
+    UseId, kind,
 };
 use std::sync::Arc;
 use vulkano::VulkanObject;
@@ -112,8 +112,7 @@ impl<'r> Encoder<'r> {
     fn id_of(&self, part: &Part<kind::Any>) -> Result<ResourceId> {
         self.run.graph.resolve(part.resource).ok_or_else(|| {
             let pass = self.declared.named_pass(self.pass);
-            let at: Line = pass.source;
-            framewright::Error::StaleHandle { pass: Some(pass), at }.into()
+            framewright::Error::StaleHandle { at: pass.source, pass: Some(pass) }.into()
         })
     }
 

@@ -46,6 +46,8 @@ pub(crate) struct State {
     pub(super) scissor: Dynamic<[u32; 4]>,
     /// The indices that the bound index buffer holds.
     pub(super) indices: Option<u64>,
+    /// A bit for each vertex buffer that this pass has bound.
+    pub(super) vertex_buffers: u64,
     pub writer: Writer,
     pub binds: Binds,
 }
@@ -72,7 +74,8 @@ impl State {
 
     #[inline]
     pub(super) fn begin_pass(&mut self) {
-        (self.chosen, self.viewport.wanted, self.scissor.wanted, self.indices) = Default::default();
+        (self.chosen, self.viewport.wanted, self.scissor.wanted, self.indices, self.vertex_buffers) =
+            Default::default();
     }
 
     pub fn reset(&mut self) -> Result<()> {

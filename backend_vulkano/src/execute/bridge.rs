@@ -37,7 +37,7 @@ pub(super) fn plan(context: &Context, planned: &Planned, bound: &[Bound]) -> Bri
         let Backing::Cell { rest, .. } = bound.backing else { continue };
         let (instance, entry, physical) = (boundary.instance, boundary.entry, planned.plan.physical(boundary.instance));
         let awaited = rest.scope.is_some_and(|scope| match boundary.has_contents {
-            true => entry.scope.contains(scope),
+            true => entry.scope.contains(scope) && (scope.is_empty() || entry.queue == rest.queue),
             false => scope.is_empty() || rest.left_by == Some((planned.id, bound.resource)),
         });
         all.needs_barrier |= !awaited;

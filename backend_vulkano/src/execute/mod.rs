@@ -23,7 +23,7 @@ pub(crate) use flight::{Recorder, Ticket};
 pub use jobs::Jobs;
 #[cfg(feature = "rayon")]
 pub use jobs::Rayon;
-pub(crate) use record::Run;
+pub(crate) use record::{Run, is_recording};
 pub use steps::Steps;
 pub use timing::{PassTiming, Timing, Timings};
 

@@ -14,10 +14,18 @@ use crate::{Encoder, Error, Result};
 use ash::vk;
 use framewright::{Declared, Graph, InstanceId, Plan};
 use std::any::Any;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use vulkano::VulkanObject;
 use vulkano::command_buffer::RecordingCommandBuffer;
+
+thread_local!(static RECORDING: Cell<bool> = const { Cell::new(false) });
+
+/// Whether this thread is inside a callback, which the frame's own thread may be waiting for.
+pub(crate) fn is_recording() -> bool {
+    RECORDING.get()
+}
 
 /// All that the threads recording one frame share.
 pub(crate) struct Run<'r> {
@@ -67,7 +75,9 @@ impl<'r> Run<'r> {
         to: Cursor,
     ) -> Result<()> {
         let mut encoder = Encoder::new(self, declared, recorder, commands, self.program.batches[batch as usize].queue);
+        let outer = RECORDING.replace(true);
         let outcome = catch_unwind(AssertUnwindSafe(|| encoder.record_ops(batch, from, to)));
+        RECORDING.set(outer);
         let pass = || declared.named_pass(encoder.id());
         match outcome {
             Ok(result) => result.map_err(|error| error.in_pass(pass)),

@@ -30,8 +30,14 @@ pub(crate) fn vulkano_format(format: Format) -> Result<vulkano::format::Format> 
     known.map_err(|()| Error::invalid(format_args!("vulkano does not know the format {format}")))
 }
 
+/// vulkano's own cache allocates on every lookup with some drivers.
 pub(crate) fn format_features(context: &Context, format: Format) -> Result<FormatFeatures> {
-    Ok(context.device.physical_device().format_properties(vulkano_format(format)?)?.optimal_tiling_features)
+    if let Some(&known) = context.format_features.read().get(&format) {
+        return Ok(known);
+    }
+    let features = context.device.physical_device().format_properties(vulkano_format(format)?)?.optimal_tiling_features;
+    context.format_features.write().insert(format, features);
+    Ok(features)
 }
 
 /// `physical` as it is made to outlive a frame. It can be copied, and suits its passes whether they merge or not.

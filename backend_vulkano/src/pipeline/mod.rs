@@ -148,6 +148,10 @@ impl Pipeline {
         self.0.description.shaders.first().map_or(PassKind::Transfer, Shader::kind)
     }
 
+    pub(crate) fn vertex_buffers(&self) -> usize {
+        self.0.description.vertex_buffers.len()
+    }
+
     pub(crate) fn workgroup(&self) -> Option<[u32; 3]> {
         self.0.description.shaders.first()?.workgroup()
     }

@@ -9,7 +9,7 @@ pub use stats::{FrameStats, Usage};
 
 use crate::device::{Context, Oracle, describe};
 use crate::error::ensure;
-use crate::execute::{Destination, Executor, Measurements, Spent, Work};
+use crate::execute::{Destination, Executor, Measurements, Spent, Work, is_recording};
 use crate::frame::Storage;
 use crate::outside::{Cell, Fixed};
 use crate::pipeline::Pipelines;
@@ -45,8 +45,8 @@ impl Default for Settings {
 }
 
 pub(crate) struct Shared {
-    /// First, so that it waits for the GPU before anything else is dropped. A callback that calls back into it finds
-    /// it borrowed, which is an error and not a deadlock.
+    /// First, so that it waits for the GPU before anything else is dropped. A job system may give a waiting thread
+    /// other work; if that runs a frame it finds the executor borrowed, which is an error and not a deadlock.
     executor: ReentrantMutex<RefCell<Executor>>,
     pub context: Arc<Context>,
     pub options: Options,
@@ -60,9 +60,10 @@ pub(crate) struct Shared {
 
 impl Shared {
     fn with_executor<T>(&self, work: impl FnOnce(&mut Executor) -> Result<T>) -> Result<T> {
+        ensure!(!is_recording(), "a callback cannot run or wait for frames");
         let executor = self.executor.lock();
-        let mut executor =
-            executor.try_borrow_mut().map_err(|_| Error::invalid("a callback cannot run or wait for frames"))?;
+        let busy = |_| Error::invalid("this thread is in the middle of running another frame");
+        let mut executor = executor.try_borrow_mut().map_err(busy)?;
         work(&mut executor)
     }
 

@@ -62,6 +62,7 @@ fn draws_and_dispatches_take_assets_inline_data_and_indirect_arguments() {
     let corners = [-1f32, -1.0, 3.0, -1.0, -1.0, 3.0];
     let corners =
         renderer.buffer_asset("corners", bytemuck::cast_slice(&corners), AccessSet::of(&[Access::Vertex])).unwrap();
+    let indices = renderer.buffer_asset("indices", &[0, 0, 1, 0, 2, 0], AccessSet::of(&[Access::Index])).unwrap();
     let texture = renderer.image_asset("texture", rgba8([2, 1]), &[0, 0, 0, 0, 200, 100, 50, 10]).unwrap();
 
     let mut frame = renderer.begin_frame();
@@ -70,10 +71,10 @@ fn draws_and_dispatches_take_assets_inline_data_and_indirect_arguments() {
     pass.run(move |pass| pass.pipeline(count).bind([arguments]).dispatch_indirect(Bind::data(&[1u32; 3])));
     frame.raster("draw").indirect(arguments).color(color, Load::Clear).run(move |pass| {
         pass.pipeline(draw).bind((&texture, Sampler::NEAREST.repeat())).vertex_buffer(0, &corners);
-        pass.index_buffer(Bind::data(&[0u16, 1, 2]), IndexType::U16).bind_set(1, [Bind::data(&[1f32; 4])]);
+        pass.index_buffer(&indices, IndexType::U16).bind_set(1, [Bind::data(&[1f32; 4])]);
         pass.scissor([0, 0, 1, 1]).draw_indexed_indirect(arguments.bytes(0, 20), 1);
         pass.bind_set(1, [Bind::data(&[0.5f32; 4])]).scissor([1, 0, 1, 1]).draw_indirect(arguments.bytes(20, 16), 1);
-        pass.scissor([2, 0, 9, 9]).draw_indexed(0..3, 0, 0..1);
+        pass.index_buffer(Bind::data(&[0u32, 1, 2]), IndexType::U32).scissor([2, 0, 9, 9]).draw_indexed(0..3, 0, 0..1);
     });
     let pixels = frame.readback(color);
     // This drops the assets too, while the GPU may be using them.
@@ -141,6 +142,20 @@ fn a_callback_gets_only_what_its_pass_declared() {
     fails(&["no compute pipeline"], &|pass, _| pass.dispatch([1; 3]));
     fails(&["raster pipeline"], &|pass, _| pass.fullscreen(paint, ()));
     fails(&["use 2"], &|pass, _| _ = pass.pipeline(writes).bind([Nth(2)]));
+}
+
+#[test]
+fn a_draw_needs_its_vertices_and_indices() {
+    let gpu = Validated::new();
+    let (renderer, pipeline) = (gpu.renderer(), &paint().vertex_buffer(4, &[(Format::R32_SFLOAT, 0)]));
+    let fails = |cause, record: fn(&mut Encoder<'_>)| {
+        let mut frame = renderer.begin_frame();
+        frame.raster("draw").side_effect().run(move |pass| record(pass.pipeline(pipeline)));
+        assert_says(frame.submit(), &["`draw`", cause]);
+    };
+    fails("vertex buffer 0", |pass| pass.draw(0..3, 0..1));
+    fails("without an index buffer", |pass| pass.draw_indexed(0..3, 0, 0..1));
+    fails("0..3 of 2", |pass| pass.index_buffer(Bind::data(&[0u32; 2]), IndexType::U32).draw_indexed(0..3, 0, 0..1));
 }
 
 #[test]

@@ -115,3 +115,12 @@ fn an_engine_submits_frames_from_its_own_command_buffer() {
         assert_eq!(words(&result), [expected]);
     }
 }
+
+#[test]
+fn a_callback_on_another_thread_that_waits_for_frames_gets_an_error_and_no_deadlock() {
+    let gpu = Validated::new();
+    let renderer = &gpu.renderer_with(Settings { jobs: Some(Arc::new(Threads(2))), ..Settings::default() });
+    let mut frame = renderer.begin_frame();
+    frame.compute("waits").side_effect().run_split(2, |_, _| renderer.wait_idle().unwrap());
+    assert_says(frame.submit(), &["`waits`", "a callback cannot"]);
+}
