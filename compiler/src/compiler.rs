@@ -1,9 +1,8 @@
 //! The compiler: the state that the systems reuse, and the tries that a compile may take.
 
 use crate::stopwatch::Stopwatch;
-use crate::systems::{self, Caches, Job, Stop, Store};
+use crate::systems::{self, Arena, Caches, Job, Stop, Store};
 use crate::{Device, Error, Goal, Graph, MemoryOracle, Options, Plan, SystemTimes};
-use bumpalo::Bump;
 
 /// The schedules tried for a memory budget, each tighter than the last, before the one with the least memory.
 const BUDGET_TRIES: u32 = 6;
@@ -13,14 +12,15 @@ pub struct Compiler {
     device: Device,
     store: Store,
     caches: Caches,
-    scratch: Bump,
+    /// Holds what one system leaves for the next.
+    scratch: Arena,
     times: Option<SystemTimes>,
 }
 
 impl Compiler {
     /// A compiler that takes each resource's size to be its tightly packed bytes, rounded up to the alignment.
     pub fn new(device: Device) -> Self {
-        Self { device, store: Store::new(), caches: Caches::default(), scratch: Bump::new(), times: None }
+        Self { device, store: Store::new(), caches: Caches::default(), scratch: Arena::default(), times: None }
     }
 
     /// A compiler that asks `oracle` for a real device's memory requirements.
@@ -107,9 +107,11 @@ impl Compiler {
                 &mut self.caches,
                 plan,
                 &mut Stopwatch::new(self.times.as_mut()),
-                &self.scratch,
+                self.scratch.fresh(),
             );
-            recycle(&mut self.scratch);
+            // Now, so that the next compile is the warm one.
+            self.scratch.fresh();
+            self.caches.temporary.fresh();
             match result {
                 Err(Stop::Invalid(error)) => return Err(*error),
                 Err(Stop::Full(table)) => self.store.grow(table),
@@ -123,14 +125,5 @@ impl Compiler {
                 }
             }
         }
-    }
-}
-
-/// Empties the arena, and leaves it one chunk that holds all of the last compile.
-fn recycle(scratch: &mut Bump) {
-    let used = scratch.allocated_bytes();
-    scratch.reset();
-    if scratch.allocated_bytes() < used {
-        *scratch = Bump::with_capacity(used);
     }
 }

@@ -3,15 +3,13 @@
 //! Each kind of entity has one archetype. Entities are spawned in batches and never despawned, so an entity keeps
 //! its row, and the next frame overwrites it.
 
-use hecs::{
-    Archetype, ArchetypeColumn, ArchetypeColumnMut, ColumnBatch, ColumnBatchType, Component, Entity, Query, World,
-};
+use hecs::{Archetype, ArchetypeColumn, ArchetypeColumnMut, ColumnBatch, ColumnBatchType, Component, World};
 use std::marker::PhantomData;
 use std::sync::{Mutex, PoisonError};
 
 /// The entities made of the components `B`.
 pub(crate) struct Table<B> {
-    entities: Vec<Entity>,
+    rows: usize,
     archetype: usize,
     bundle: PhantomData<B>,
 }
@@ -49,33 +47,33 @@ columns!(A 0, B 1);
 
 impl<B: Columns> Table<B> {
     pub fn new(world: &mut World) -> Self {
-        let mut table = Self { entities: Vec::new(), archetype: world.archetypes().len(), bundle: PhantomData };
+        let mut table = Self { rows: 0, archetype: world.archetypes().len(), bundle: PhantomData };
         table.reserve(world, 1);
         table
     }
 
     pub fn double(&mut self, world: &mut World) {
-        self.grow(world, 2 * self.entities.len());
+        self.grow(world, 2 * self.rows);
     }
 
     #[inline]
     pub fn reserve(&mut self, world: &mut World, rows: usize) {
-        if rows > self.entities.len() {
+        if rows > self.rows {
             self.grow(world, rows);
         }
     }
 
     #[cold]
     fn grow(&mut self, world: &mut World, rows: usize) {
-        let old = self.entities.len();
-        let new = rows.max(old + old / 2).max(16);
-        self.entities.extend(world.spawn_column_batch(B::batch((new - old) as u32)));
-        let ids = &self.archetype(world).ids()[old..];
-        assert!(ids.iter().copied().eq(self.entities[old..].iter().map(|e| e.id())), "hecs moved a row");
-    }
-
-    fn row<'w, Q: Query>(&self, world: &'w mut World, row: usize) -> Q::Item<'w> {
-        world.query_one_mut::<Q>(self.entities[row]).expect("a table's entities have its components")
+        let old = self.rows;
+        let new = rows.max(old + old / 8).max(16);
+        let spawned = world.spawn_column_batch(B::batch((new - old) as u32)).next().map(|entity| entity.id());
+        assert_eq!(
+            self.archetype(world).ids().get(old).copied(),
+            spawned,
+            "hecs appends new entities to their archetype"
+        );
+        self.rows = new;
     }
 
     pub fn column<'w, T: Component>(&self, world: &'w World) -> ArchetypeColumn<'w, T> {
@@ -150,7 +148,7 @@ impl<B: Columns + Copy + Default> Filling<B> {
     ) {
         match row.checked_sub(self.batch().start) {
             Some(at) => change(part(&mut self.batch().rows[at])),
-            None => change(self.table.row::<&mut T>(world, row)),
+            None => change(&mut self.table.column_mut::<T>(world)[row]),
         }
     }
 

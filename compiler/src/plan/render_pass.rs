@@ -101,6 +101,8 @@ pub enum Unmerged {
     Resolved,
     /// Other work must run between the two, or may have to.
     WorkBetween,
+    /// It would then be unable to merge with a later pass that reads its attachments as inputs, which saves more.
+    LeftForInput,
     /// Holding both passes' resources at once would miss the memory goal.
     Memory,
 }

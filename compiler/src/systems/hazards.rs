@@ -95,8 +95,9 @@ pub(crate) fn find_hazards<'b>(
     order: &[PassId],
     edges: &mut Rows<Edge>,
     scratch: &'b Bump,
+    temporary: &Bump,
 ) -> Result<&'b [u32], Growing> {
-    let (mut sweep, phases, mut runs) = Sweep::new(uses, false, edges, scratch);
+    let (mut sweep, phases, mut runs) = Sweep::new(uses, false, edges, temporary);
     let firsts = filled(scratch, order.len() + 1, 0);
     let mut last_side_effect = NONE;
     for ((rank, pass), end) in (0..).zip(order).zip(&mut firsts[1..]) {

@@ -1,7 +1,7 @@
 //! Instances: makes a physical resource of each track in use, with its usage, flags and sharing. O(tracks).
 
 use super::lifetimes::Lifetimes;
-use super::lower::{Shape, Special, Summary};
+use super::lower::{Shape, Special};
 use super::tables::{Does, Interner, Touch, Track, filled, nobody};
 use crate::declare::rows::NONE;
 use crate::{
@@ -22,7 +22,7 @@ pub(crate) struct Instances<'b> {
 pub(crate) struct Sources<'a> {
     pub declared: &'a Declared<'a>,
     pub shapes: &'a [Shape],
-    pub summaries: &'a [Summary],
+
     pub tracks: &'a [Track],
     pub touches: &'a [Touch],
     pub special: &'a Special<'a>,
@@ -112,7 +112,7 @@ fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     let (track, lives) = (&from.tracks[row], &from.lifetimes.lives);
     let decl = from.declared.resource(track.resource);
     let mut needed = !lives[row].is_never() || lives.get(track.twin as usize).is_some_and(|life| !life.is_never());
-    let (mut usage, mut sharing) = (from.summaries[track.resource.index()].declared, Sharing::Lasting);
+    let (mut usage, mut sharing) = (from.tracks[track.resource.index()].declared, Sharing::Lasting);
     if let Ownership::Import(import) = decl.ownership {
         needed |= import.to.is_some_and(|to| to != import.from || matches!(to, State::Used(access) if access.writes()))
             || import.from != State::Undefined && import.from_queue != import.to_queue;

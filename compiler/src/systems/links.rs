@@ -70,16 +70,23 @@ impl Links {
         let versions = &mut Rows::new(&mut columns.versions, Growing::Versions);
         let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
-        let (shapes, summaries) =
-            lower::lower_resources(declared, device, &mut Caches::default().shapes, tracks, scratch)?;
-        let lowering = lower::Lowering { declared, device, options, shapes, tracks };
-        let special = lower::lower_passes(&lowering, summaries, touches, work, scratch)?;
+        let (_, special) =
+            lower::lower((declared, device, options), &mut Caches::default(), tracks, touches, work, scratch)?;
         let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
         let mut links = Self::default();
         if with_contents {
             let pins = &special.pins;
-            let made =
-                versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, scratch)?;
+            let made = versions::make_versions(
+                declared,
+                cells,
+                tracks,
+                work,
+                touches,
+                pins,
+                contents,
+                versions,
+                (scratch, scratch),
+            )?;
             let walk =
                 &mut Walk { touches, versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
             links.follow_reads(declared, contents, made.roots.iter().map(|root| root.0), walk);
@@ -96,7 +103,7 @@ impl Links {
             (touches[id].track, touches[id].layout) =
                 (first_instance + plan.bindings[id].instance.0, plan.bindings[id].layout);
         }
-        hazards::find_hazards(Uses { cells, tracks, work, touches }, &order, edges, scratch)?;
+        hazards::find_hazards(Uses { cells, tracks, work, touches }, &order, edges, scratch, scratch)?;
         edges.chunk_by_mut(|a, b| a.to == b.to).for_each(|same| same.sort_unstable_by_key(|edge| edge.from));
         links.orderings.extend(edges.iter().map(|edge| (order[edge.from as usize], order[edge.to as usize])));
         links.orderings.dedup();

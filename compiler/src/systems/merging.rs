@@ -96,6 +96,11 @@ pub(crate) fn merge<'b>(
         successors: Successors::new(order.len(), scratch),
         scratch,
     };
+    let last_inputs = filled(scratch, uses.tracks.len(), 0);
+    for &rank in continuing.iter().take_while(|_| device.local_read) {
+        let inputs = merger.uses_of(order[rank as usize]).filter(|(_, touch)| touch.access == Access::Input);
+        inputs.for_each(|(_, touch)| last_inputs[touch.track as usize] = rank);
+    }
     let (mut before, mut any) = (List::new_in(scratch), false);
     for rank in continuing {
         let own = firsts[rank as usize] as usize..firsts[rank as usize + 1] as usize;
@@ -112,7 +117,15 @@ pub(crate) fn merge<'b>(
                     true => merger.groups[group].last + 1 != rank,
                     false => before.len() > 1 && merger.reaches_other(leader, &before, own.start),
                 };
-                if apart { Err(Unmerged::WorkBetween) } else { Ok(()) }
+                if apart {
+                    return Err(Unmerged::WorkBetween);
+                }
+                let spoils = |reader| merger.would_part(passes, leader, rank, reader);
+                if input_reader(uses, order[rank as usize], rank, last_inputs).is_some_and(spoils) {
+                    Err(Unmerged::LeftForInput)
+                } else {
+                    Ok(())
+                }
             });
             match verdict {
                 Ok(()) => {
@@ -146,6 +159,12 @@ fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> Lis
         }
     }
     ranks
+}
+
+/// A later pass that reads a colour attachment of `pass` as an input.
+fn input_reader(uses: Uses, pass: PassId, rank: u32, last_inputs: &[u32]) -> Option<u32> {
+    let colors = uses.touches[uses.work[pass.index()].uses.rows()].iter().filter(|touch| touch.access == Access::Color);
+    colors.map(|touch| last_inputs[touch.track as usize]).filter(|&reader| reader > rank).min()
 }
 
 /// Whether the other uses of its pass left a use the layout that it would have alone.
@@ -294,6 +313,34 @@ impl<'a> Merger<'a, '_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether `reader` could follow `rank` in one render pass, but not once that has joined `leader`, because other work
+    /// leads from that group to it.
+    fn would_part(&mut self, passes: &Dag, leader: u32, rank: u32, reader: u32) -> bool {
+        let Successors { stack, seen_in, search, .. } = &mut self.successors;
+        let in_group = |other: usize| self.leaders[other] == leader;
+        *search += 1;
+        stack.clear();
+        stack.extend(
+            passes
+                .before(reader as usize)
+                .filter(|&other| other != rank as usize && !in_group(other))
+                .map(|other| other as u32),
+        );
+        let mut from_group = false;
+        for _ in 0..MOST_STEPS {
+            let Some(other) = stack.pop() else { return from_group };
+            if other == rank {
+                break;
+            }
+            if in_group(other as usize) {
+                from_group = true;
+            } else if other > leader && std::mem::replace(&mut seen_in[other as usize], *search) != *search {
+                stack.extend(passes.before(other as usize).map(|earlier| earlier as u32));
+            }
+        }
+        false
     }
 
     /// Whether the group may lead to another of the groups in `before`, over the first `edges` edges.

@@ -1,5 +1,6 @@
 //! The systems, in the order that they run.
 
+mod arena;
 mod barriers;
 mod cells;
 mod clocks;
@@ -24,6 +25,7 @@ mod tables;
 mod timeline;
 mod versions;
 
+pub(crate) use arena::Arena;
 pub(crate) use store::{Caches, Store};
 pub(crate) use tables::Stop;
 
@@ -67,15 +69,13 @@ pub(crate) fn run(
     let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
     watch.begin(System::Lowering);
-    lower::check_device(device)?;
-    let (shapes, summaries) = lower::lower_resources(declared, device, &mut caches.shapes, tracks, scratch)?;
-    let lowering = lower::Lowering { declared, device, options, shapes, tracks };
-    let special = &lower::lower_passes(&lowering, summaries, touches, work, scratch)?;
+    let (shapes, special) = &lower::lower((declared, device, options), caches, tracks, touches, work, scratch)?;
     let (work, pins) = (&*work, &*special.pins);
     let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
 
     watch.begin(System::Versions);
-    let versioned = versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, scratch)?;
+    let arenas = (scratch, caches.temporary.fresh());
+    let versioned = versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, arenas)?;
 
     watch.begin(System::Liveness);
     let (live, roots) = (&mut caches.live, &versioned.roots);
@@ -87,23 +87,31 @@ pub(crate) fn run(
     let order = order::declared_order(declared, &renamer, live, touches, tracks, edges, scratch)?;
     liveness::drop_dead(work, live, declared.resources().len(), touches, &mut plan.culled);
     if versioned.rewrites && options.alias && !options.keep_order && !options.full_barriers {
-        renamer.rename(Role::FreeVersion, touches, tracks, scratch)?;
+        renamer.rename(Role::FreeVersion, touches, tracks, caches.temporary.fresh())?;
     }
     let uses = Uses { cells, tracks, work, touches };
-    let firsts = hazards::find_hazards(uses, order, edges, scratch)?;
+    let firsts = hazards::find_hazards(uses, order, edges, scratch, caches.temporary.fresh())?;
     let passes = Dag::of_passes(uses, order, edges, firsts, scratch);
 
     watch.begin(System::Merging);
     let merged = merging::merge(job, uses, &passes, special.attaches_twice, &mut caches.shared, scratch);
 
     watch.begin(System::Scheduling);
-    let cap = schedule::memory_cap(&passes, options.goal, job.budget, scratch);
+    let cap = schedule::memory_cap(&passes, options.goal, job.budget, caches.temporary.fresh());
     let brief = Brief { device, options, cap, hinted: schedule::hinted_part(declared.passes(), work) };
-    let (dag, levels) = schedule::merged_or_not(&brief, passes, uses, merged.leaders, merged.refusals, scratch);
-    let candidates = schedule::choose_queues(&brief, &dag, &levels, scratch);
+    let (dag, levels) = schedule::merged_or_not(
+        &brief,
+        passes,
+        uses,
+        merged.leaders,
+        merged.refusals,
+        scratch,
+        caches.temporary.fresh(),
+    );
+    let candidates = schedule::choose_queues(&brief, &dag, &levels, &mut plan.waves, scratch);
 
     let steps = steps::Sources { declared, shapes, tracks, work, contents, consumers, refusals: merged.refusals };
-    let known = realize::Known { job, steps, summaries, special, cells, dag: &dag };
+    let known = realize::Known { job, steps, special, cells, dag: &dag };
     for candidate in candidates.iter().flatten() {
         if realize::realize(&known, candidate, touches, caches, plan, watch, scratch)? {
             break;

@@ -4,8 +4,8 @@ use super::cells::Cells;
 use super::colouring::Placing;
 use super::hazards::Uses;
 use super::instances::{self, Instances};
-use super::lower::{Special, Summary};
-use super::schedule::{Candidate, Dag};
+use super::lower::Special;
+use super::schedule::{Candidate, Dag, Draft};
 use super::tables::{Stop, Touch, Track};
 use super::{Caches, Job, barriers, lifetimes, steps};
 use crate::stopwatch::{Stopwatch, System};
@@ -16,7 +16,7 @@ use bumpalo::Bump;
 pub(super) struct Known<'a> {
     pub job: &'a Job<'a>,
     pub steps: steps::Sources<'a>,
-    pub summaries: &'a [Summary],
+
     pub special: &'a Special<'a>,
     pub cells: &'a Cells<'a>,
     pub dag: &'a Dag<'a>,
@@ -32,24 +32,29 @@ pub(super) fn realize(
     watch: &mut Stopwatch,
     scratch: &Bump,
 ) -> Result<bool, Stop> {
-    let Known { job, summaries, special, cells, dag, .. } = *known;
+    let Known { job, special, cells, dag, .. } = *known;
     let steps::Sources { declared, shapes, tracks, work, .. } = known.steps;
-    let clocks = candidate.draft.clocks;
 
     watch.begin(System::Scheduling);
     plan.clear_schedule();
-    steps::lay_out(&known.steps, dag, &candidate.draft, touches, plan, scratch);
+    let draft = Draft::new(dag, candidate.choice, job.options.keep_order, &mut plan.waves, scratch);
+    let clocks = draft.clocks;
+    if !clocks.is_empty() {
+        draft.predict(dag, job.device, &mut plan.waves, caches.temporary.fresh());
+    }
+    steps::lay_out(&known.steps, dag, &draft, touches, plan, caches.temporary.fresh());
 
     watch.begin(System::Lifetimes);
     let mut lifetimes = lifetimes::measure(plan, !clocks.is_empty(), tracks.len(), touches, scratch);
     lifetimes::undo_renaming(tracks, &mut lifetimes, touches, plan, scratch);
     let (lifetimes, touches) = (&lifetimes, &*touches);
-    let from = instances::Sources { declared, shapes, summaries, tracks, touches, special, lifetimes };
+    let from = instances::Sources { declared, shapes, tracks, touches, special, lifetimes };
     let instances = &instances::make_instances(&from, &mut caches.physicals, plan, scratch);
 
     watch.begin(System::Colouring);
-    let placing = Placing::new(declared, &mut caches.sizes, instances, lifetimes, clocks, plan, scratch)?;
-    placing.colour(job.earlier, plan, scratch);
+    let temporary = caches.temporary.fresh();
+    let placing = Placing::new(declared, &mut caches.sizes, instances, lifetimes, clocks, plan, temporary)?;
+    placing.colour(job.earlier, plan, temporary);
     let missed_budget = match job.options.goal {
         Goal::Budget(budget) => (plan.stats.heap_bytes > budget).then_some(budget),
         _ => None,
@@ -70,10 +75,14 @@ pub(super) fn realize(
 
     watch.begin(System::Barriers);
     let uses = Uses { cells, tracks, work, touches };
-    barriers::derive(&barriers::Sources { declared, shapes, uses, lifetimes, instances, clocks }, plan, scratch);
+    barriers::derive(
+        &barriers::Sources { declared, shapes, uses, lifetimes, instances, clocks },
+        plan,
+        caches.temporary.fresh(),
+    );
     instances::bind(touches, instances, plan);
     plan.count_calls();
-    plan.predict_in(scratch);
+    plan.predict_in(caches.temporary.fresh());
     Ok(candidate.within_us.is_none_or(|within_us| plan.stats.predicted_us < within_us))
 }
 

@@ -7,7 +7,7 @@ use super::tables::{Does, List, Touch, Track, Work, filled};
 use super::versions::{Content, PLANES};
 use crate::{
     Access, Aspects, Attachment, Declared, InstanceId, Load, LoadOp, Plan, Queue, QueueReason, RenderPass, Slot, Span,
-    Step, StoreOp, Unmerged, UseId, Wave,
+    Step, StoreOp, Unmerged, UseId,
 };
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
@@ -25,7 +25,7 @@ pub(crate) struct Sources<'a> {
     pub refusals: &'a [Unmerged],
 }
 
-/// Until instances are numbered, an attachment's `instance` is its track.
+/// The plan has the draft's waves. Until instances are numbered, an attachment's `instance` is its track.
 pub(crate) fn lay_out(
     from: &Sources,
     dag: &Dag,
@@ -38,8 +38,7 @@ pub(crate) fn lay_out(
     // Each node's first step, render pass and queue. The nodes are then taken in their own order, as their tables lie.
     let places = filled(scratch, dag.nodes.len(), (0, 0, Queue::Graphics));
     let (mut steps, mut render_passes) = (0, 0);
-    plan.waves.reserve(draft.waves.len() + 9);
-    for wave in &*draft.waves {
+    for wave in &mut plan.waves {
         let start = steps;
         for &node in &draft.nodes[wave.steps.rows()] {
             let about = &dag.nodes[node as usize];
@@ -47,7 +46,7 @@ pub(crate) fn lay_out(
             (steps, render_passes) =
                 (steps + about.members.len() as u32, render_passes + u32::from(about.burden.alone));
         }
-        plan.waves.push(Wave { steps: Span { start, end: steps }, ..*wave });
+        wave.steps = Span { start, end: steps };
     }
     plan.steps.resize(steps as usize, Step::default());
     plan.render_passes.resize(render_passes as usize, RenderPass::default());

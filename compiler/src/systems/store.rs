@@ -79,6 +79,8 @@ pub(crate) struct Caches {
     pub(super) physicals: Interner,
     pub(super) live: FixedBitSet,
     pub(super) sizes: Sizes,
+    /// Holds what a system needs only while it runs.
+    pub temporary: super::Arena,
 }
 
 impl Caches {

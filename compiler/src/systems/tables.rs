@@ -2,7 +2,7 @@
 
 use crate::declare::rows::NONE;
 use crate::store::Growing;
-use crate::{Access, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
+use crate::{Access, AccessSet, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
 use ahash::AHashMap;
 use bitflags::bitflags;
 use bumpalo::Bump;
@@ -65,6 +65,8 @@ pub(crate) struct Track {
     /// A history's other copy, or the track that a renamed one follows, or [`NONE`].
     pub twin: u32,
     pub role: Role,
+    /// For a resource that outlives the frame, its accesses, those of culled passes included.
+    pub declared: AccessSet,
 }
 
 impl Track {

@@ -1,6 +1,9 @@
 //! The compiler's tests, through its public API.
 
 mod checker;
+mod errors;
+mod frames;
+mod plans;
 mod properties;
 mod report;
 mod scene;

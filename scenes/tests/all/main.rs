@@ -4,5 +4,6 @@ mod cases;
 mod command;
 mod command_line;
 mod generated;
+mod quality;
 mod renderers;
 mod replay;

@@ -81,6 +81,7 @@ impl<'r> Words<'r> {
             }
             Unmerged::Resolved => "the earlier render pass ends with a resolve".into(),
             Unmerged::WorkBetween => "other work must run between them, or may have to".into(),
+            Unmerged::LeftForInput => "it is left free to merge with a later pass that reads it as an input".into(),
             Unmerged::Memory => "holding the resources of both at once would miss the memory goal".into(),
         };
         let Some(earlier) = earlier else {

@@ -1,6 +1,6 @@
 //! Puts lives that span several queues on lines of time, so that lives apart on a line are ordered by semaphores.
 //!
-//! The busiest queue is the spine. A use on another queue is stretched to the spine's waves that surround it. In a
+//! The busiest queue is the spine. A use on another queue is stretched to the spine's gaps that surround it. In a
 //! large plan, what one other queue alone uses is packed apart, on that queue's own line.
 
 use crate::Wave;
@@ -36,14 +36,18 @@ impl<'a> Lines<'a> {
         Self { lifetimes, clocks, spine, joins, apart }
     }
 
-    /// The queue on whose line a track lies, and its life there.
+    /// The queue on whose line a track lies, and its life there. Wave `n` is the point `2n + 1`, between two gaps.
     pub fn life(&self, track: usize) -> (usize, Life) {
         let queues = self.lifetimes.queues(track);
         if self.apart && queues.is_power_of_two() {
-            return (queues.ilog2() as usize, self.lifetimes.lives[track]);
+            let Life { first, last } = self.lifetimes.lives[track];
+            return (queues.ilog2() as usize, Life { first: 2 * first + 1, last: 2 * last + 1 });
         }
-        let (ends, known) = self.lifetimes.bounds(track, self.clocks);
-        let last = ends.into_iter().filter(|&end| end > 0).map(|end| self.joins[end as usize - 1]).max();
-        (self.spine, Life { first: known[self.spine], last: last.unwrap_or(0) })
+        let used = self.lifetimes.on_queues(track).into_iter().enumerate().filter(|(_, life)| !life.is_never());
+        let ends = used.flat_map(|(queue, Life { first, last })| match queue == self.spine {
+            true => [2 * first + 1, 2 * last + 1],
+            false => [2 * self.clocks[first as usize][self.spine], 2 * self.joins[last as usize]],
+        });
+        (self.spine, ends.fold(Life::NEVER, Life::with))
     }
 }

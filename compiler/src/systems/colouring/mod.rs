@@ -145,7 +145,7 @@ impl<'a> Placing<'a> {
             on_lines[line].push(Item { life, ..*item });
         }
         for items in on_lines.iter().filter(|items| !items.is_empty()) {
-            let pool = Pool { items, bounds, ..whole };
+            let pool = Pool { items, bounds, length: 2 * length, ..whole };
             let floor = if exact { floor } else { lower_bound(&pool, scratch) };
             place(&pool, floor, plan);
         }

@@ -6,9 +6,12 @@ mod overlaps;
 mod resources;
 pub(crate) mod rules;
 
+use crate::store::Rows;
 pub(crate) use attachments::target_of;
-pub(crate) use resources::{Shape, Summary, Target, lower_resources};
+use resources::Summary;
+pub(crate) use resources::{Shape, Target};
 
+use super::Caches;
 use super::tables::{Does, List, Stop, Touch, Track, Work};
 use crate::{
     Access, Declared, Device, Error, Options, PassDecl, PassId, PassKind, Queue, QueueReason, Stages, UseId, limits,
@@ -17,7 +20,7 @@ use bumpalo::Bump;
 use rules::Texels;
 
 /// What every part of lowering reads.
-pub(crate) struct Lowering<'a> {
+struct Lowering<'a> {
     pub declared: &'a Declared<'a>,
     pub device: &'a Device,
     pub options: &'a Options,
@@ -47,7 +50,25 @@ struct Extent {
 /// The least share that is estimated: even a tiny pass holds part of the device.
 const LEAST_SHARE: f32 = 1.0 / 256.0;
 
-pub(crate) fn check_device(device: &Device) -> Result<(), Error> {
+/// Fills the tracks, the touches and the work, and gives the shapes.
+pub(crate) fn lower<'b>(
+    (declared, device, options): (&Declared, &Device, &Options),
+    caches: &mut Caches,
+    tracks: &mut Rows<Track>,
+    touches: &mut [Touch],
+    work: &mut [Work],
+    scratch: &'b Bump,
+) -> Result<(&'b [Shape], Special<'b>), Stop> {
+    check_device(device)?;
+    let (shapes, summaries) =
+        resources::lower_resources(declared, device, &mut caches.shapes, tracks, scratch, caches.temporary.fresh())?;
+    let special =
+        lower_passes(&Lowering { declared, device, options, shapes, tracks }, summaries, touches, work, scratch)?;
+    tracks.iter_mut().zip(summaries).for_each(|(track, summary)| track.declared = summary.declared);
+    Ok((shapes, special))
+}
+
+fn check_device(device: &Device) -> Result<(), Error> {
     let is_time = |us: f32| (0.0..=limits::COST_US).contains(&us);
     let is_alignment = |bytes: u64| (1..=1 << 32).contains(&bytes);
     let cause = if !device.has(Queue::Graphics) {
@@ -66,7 +87,7 @@ pub(crate) fn check_device(device: &Device) -> Result<(), Error> {
     Err(Error::InvalidDevice { cause })
 }
 
-pub(crate) fn lower_passes<'b>(
+fn lower_passes<'b>(
     cx: &Lowering,
     summaries: &mut [Summary],
     touches: &mut [Touch],

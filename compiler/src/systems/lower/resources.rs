@@ -59,17 +59,18 @@ fn key(desc: &Desc) -> [u64; 3] {
 }
 
 /// Fills the tracks, and gives the shapes and each resource's summary.
-pub(crate) fn lower_resources<'b>(
+pub(super) fn lower_resources<'b, 't>(
     declared: &Declared,
     device: &Device,
     index: &mut Interner,
     tracks: &mut Rows<Track>,
     scratch: &'b Bump,
-) -> Result<(&'b [Shape], &'b mut [Summary]), Stop> {
+    temporary: &'t Bump,
+) -> Result<(&'b [Shape], &'t mut [Summary]), Stop> {
     index.clear();
     let mut shapes = List::with_capacity_in(64, scratch);
     let mut histories = List::new_in(scratch);
-    let summaries = filled(scratch, declared.resources().len(), Summary::default());
+    let summaries = filled(temporary, declared.resources().len(), Summary::default());
     let rows = tracks.extend(summaries.len() + 1)?;
     for (((resource, decl), summary), track) in
         declared.resource_ids().zip(declared.resources()).zip(&mut *summaries).zip(&mut *rows)
@@ -82,7 +83,15 @@ pub(crate) fn lower_resources<'b>(
         }
         let known = &shapes[shape as usize];
         *summary = known.summary;
-        *track = Track { bytes: known.estimated_bytes, resource, shape, grid: NONE, twin: NONE, role: Role::Main };
+        *track = Track {
+            bytes: known.estimated_bytes,
+            resource,
+            shape,
+            grid: NONE,
+            twin: NONE,
+            role: Role::Main,
+            declared: AccessSet::EMPTY,
+        };
         if !matches!(decl.ownership, Ownership::Transient) || decl.usage != AccessSet::EMPTY {
             track.bytes = 0;
             summary.allowed = check_outside(decl, summary.allowed, device)

@@ -23,26 +23,35 @@ impl<'a> Choice<'a> {
         Self { levels, queues: &[], lockstep: false }
     }
 
+    pub fn has_several_queues(&self) -> bool {
+        self.queues.iter().any(|&queue| queue != Queue::Graphics)
+    }
+
+    /// The frame's time. `waves` is room to work in.
+    pub fn predict(self, dag: &Dag, device: &Device, waves: &mut Vec<Wave>, scratch: &Bump) -> f32 {
+        Draft::new(dag, self, false, waves, scratch).predict(dag, device, waves, scratch)
+    }
+
     #[inline]
     pub fn queue(&self, node: usize) -> Queue {
         self.queues.get(node).copied().unwrap_or_default()
     }
 }
 
+/// Goes with a list of waves, whose `steps` span `nodes`.
 pub(crate) struct Draft<'b> {
-    /// Their `steps` span `nodes`.
-    pub waves: &'b mut [Wave],
     pub nodes: &'b [u32],
     /// Empty if all waves are on graphics.
     pub clocks: &'b [Clock],
 }
 
 impl<'b> Draft<'b> {
-    pub fn new(dag: &Dag, choice: Choice, keep_order: bool, scratch: &'b Bump) -> Self {
+    /// Replaces `waves`.
+    pub fn new(dag: &Dag, choice: Choice, keep_order: bool, waves: &mut Vec<Wave>, scratch: &'b Bump) -> Self {
         let Choice { levels, queues, lockstep } = choice;
-        let several = queues.iter().any(|&queue| queue != Queue::Graphics);
+        let several = choice.has_several_queues();
         let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
-        let mut waves = List::with_capacity_in(if several { levels.len() } else { nodes.keys() }, scratch);
+        waves.clear();
         let mut later = List::new_in(scratch);
         let mut last_waves = [None; 3];
         for level in 0..nodes.keys() {
@@ -63,30 +72,29 @@ impl<'b> Draft<'b> {
                 start += wave.len();
             }
         }
-        let mut draft = Self { waves: waves.into_bump_slice_mut(), nodes: nodes.items, clocks: &[] };
-        if several {
-            draft.add_waits(dag, queues, scratch);
+        Self {
+            nodes: nodes.items,
+            clocks: if several { add_waits(dag, nodes.items, queues, waves, scratch) } else { &[] },
         }
-        draft
-    }
-
-    fn add_waits(&mut self, dag: &Dag, queues: &[Queue], scratch: &'b Bump) {
-        let wave_of = filled(scratch, queues.len(), WaveId(0));
-        for (id, wave) in (0..).zip(&*self.waves) {
-            self.nodes[wave.steps.rows()].iter().for_each(|&node| wave_of[node as usize] = WaveId(id));
-        }
-        for edge in dag.edges.iter().filter(|edge| queues[edge.from as usize] != queues[edge.to as usize]) {
-            let wait = &mut self.waves[wave_of[edge.to as usize].index()].waits[queues[edge.from as usize].index()];
-            *wait = (*wait).max(Some(wave_of[edge.from as usize]));
-        }
-        self.clocks = settle_waits(self.waves, scratch);
     }
 
     /// Sets the waves' times, and gives the frame's, with one barrier for each wave.
-    pub fn predict(&mut self, dag: &Dag, device: &Device, scratch: &Bump) -> f32 {
+    pub fn predict(&self, dag: &Dag, device: &Device, waves: &mut [Wave], scratch: &Bump) -> f32 {
         let burden = |row: usize| dag.nodes[self.nodes[row] as usize].burden;
-        Model { device, barriers: Barriers::Assumed, burden }.run(self.waves, scratch)
+        Model { device, barriers: Barriers::Assumed, burden }.run(waves, scratch)
     }
+}
+
+fn add_waits<'b>(dag: &Dag, nodes: &[u32], queues: &[Queue], waves: &mut [Wave], scratch: &'b Bump) -> &'b [Clock] {
+    let wave_of = filled(scratch, queues.len(), WaveId(0));
+    for (id, wave) in (0..).zip(&*waves) {
+        nodes[wave.steps.rows()].iter().for_each(|&node| wave_of[node as usize] = WaveId(id));
+    }
+    for edge in dag.edges.iter().filter(|edge| queues[edge.from as usize] != queues[edge.to as usize]) {
+        let wait = &mut waves[wave_of[edge.to as usize].index()].waits[queues[edge.from as usize].index()];
+        *wait = (*wait).max(Some(wave_of[edge.from as usize]));
+    }
+    settle_waits(waves, scratch)
 }
 
 /// Dispatches overlap only if no render pass stands between them.

@@ -35,14 +35,19 @@ pub(crate) fn merged_or_not<'b>(
     leaders: &[u32],
     refusals: &mut [Unmerged],
     scratch: &'b Bump,
+    temporary: &Bump,
 ) -> (Dag<'b>, Levels<'b>) {
+    let choose = |dag: &Dag| {
+        let Levels { of_node, peak } = choose(brief, dag, temporary);
+        Levels { of_node: scratch.alloc_slice_copy(of_node), peak }
+    };
     if leaders.is_empty() {
-        let levels = choose(brief, &passes, scratch);
+        let levels = choose(&passes);
         return (passes, levels);
     }
     let groups = passes.merged(uses, leaders, scratch);
-    let levels = choose(brief, &groups, scratch);
-    let apart = (levels.peak > brief.cap).then(|| choose(brief, &passes, scratch));
+    let levels = choose(&groups);
+    let apart = (levels.peak > brief.cap).then(|| choose(&passes));
     let Some(apart) = apart.filter(|apart| apart.peak < levels.peak) else { return (groups, levels) };
     let followers = passes.members.iter().zip(leaders).zip(0..).filter(|&((_, &leader), rank)| leader != rank);
     followers.for_each(|((pass, _), _)| refusals[pass.index()] = Unmerged::Memory);

@@ -18,7 +18,7 @@ pub(crate) use levels::{memory_cap, merged_or_not};
 pub(crate) use profile::{Life, live_bytes};
 
 use super::tables::{Dice, Work};
-use crate::{Device, Effort, Options, PassDecl, Queue};
+use crate::{Device, Effort, Options, PassDecl, Queue, Wave};
 use bumpalo::Bump;
 use draft::Choice;
 use levels::Levels;
@@ -57,28 +57,23 @@ pub(crate) fn hinted_part(passes: &[PassDecl], work: &[Work]) -> f32 {
 
 /// A way to run the levels, and what it must achieve to be kept.
 pub(crate) struct Candidate<'b> {
-    pub draft: Draft<'b>,
+    pub choice: Choice<'b>,
     /// The predicted time that it must beat, if it was chosen for its speed.
     pub within_us: Option<f32>,
     /// The estimated bytes that it must keep to.
     pub cap: Option<u64>,
 }
 
-/// Drafts to try, the best first. The last has no condition.
+/// Schedules to try, the best first. The last has no condition. `waves` is room to work in.
 pub(crate) fn choose_queues<'b>(
     brief: &Brief,
     dag: &Dag,
-    levels: &Levels,
+    levels: &Levels<'b>,
+    waves: &mut Vec<Wave>,
     scratch: &'b Bump,
 ) -> [Option<Candidate<'b>>; 3] {
     let Brief { device, options, hinted, .. } = *brief;
     let (cap, levels) = (brief.cap.max(levels.peak), levels.of_node);
-    let draft = |choice| Draft::new(dag, choice, options.keep_order, scratch);
-    let timed = |choice| {
-        let mut draft = draft(choice);
-        let time_us = draft.predict(dag, device, scratch);
-        (draft, time_us)
-    };
     let may_spread = options.async_queues && device.families[1..] != [None; 2];
     if let Some(seed) = options.shuffle {
         let mut dice = Dice(!seed);
@@ -86,8 +81,11 @@ pub(crate) fn choose_queues<'b>(
             scratch.alloc_slice_fill_iter(dag.nodes[..if may_spread { levels.len() } else { 0 }].iter().map(|node| {
                 node.pinned.unwrap_or_else(|| device.stand_in(Queue::ALL[dice.below(node.lowest.index() + 1)]))
             }));
-        let draft = timed(Choice { levels, queues, lockstep: false }).0;
-        return [None, None, Some(Candidate { draft, within_us: None, cap: None })];
+        return [
+            None,
+            None,
+            Some(Candidate { choice: Choice { levels, queues, lockstep: false }, within_us: None, cap: None }),
+        ];
     }
 
     let tails = LazyCell::new(|| queues::tails(dag, device, scratch));
@@ -100,27 +98,33 @@ pub(crate) fn choose_queues<'b>(
     let polishes = hinted > 0.5
         && !brief.keeps_order()
         && levels.len() <= POLISHED[usize::from(options.effort == Effort::Thorough)];
-    let polish = |start, free| match polishes {
-        true => polish::Search { dag, device, cap, free, least_us: least_us() }.improve(start, scratch),
+    let polish = |start, free, waves: &mut Vec<Wave>| match polishes {
+        true => polish::Search { dag, device, cap, free, least_us: least_us() }.improve(start, waves, scratch),
         false => start,
     };
 
     let has_pins = may_spread && dag.nodes.iter().any(|node| node.pinned.is_some_and(|queue| queue != Queue::Graphics));
-    let plain = polish(if has_pins { spread(false) } else { Choice::one_queue(levels) }, false);
+    let plain = polish(if has_pins { spread(false) } else { Choice::one_queue(levels) }, false, waves);
     let in_step = has_pins.then(|| {
         let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| node.pinned.unwrap_or_default()));
-        Candidate { draft: timed(Choice { levels, queues, lockstep: true }).0, within_us: None, cap: None }
+        Candidate { choice: Choice { levels, queues, lockstep: true }, within_us: None, cap: None }
     });
     let may_gain = may_spread && !brief.keeps_order() && dag.nodes.iter().any(|node| !node.burden.alone);
-    let (draft, plain_us) = if may_gain || has_pins { timed(plain) } else { (draft(plain), 0.0) };
-
     // The plain plan may turn out to need no opening barrier.
-    let within_us = plain_us * (1.0 - ESTIMATED_GAIN - (MEASURED_GAIN - ESTIMATED_GAIN) * hinted) - device.barrier_us;
+    let within = |plain_us: f32| {
+        plain_us * (1.0 - ESTIMATED_GAIN - (MEASURED_GAIN - ESTIMATED_GAIN) * hinted) - device.barrier_us
+    };
     // With estimates, list scheduling seldom reaches half of what the bounds leave open.
-    let hope_us = within_us * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
-    let faster = (may_gain && queues::least_busy_time(dag) < hope_us && least_us() < hope_us)
-        .then(|| timed(polish(spread(true), true)))
-        .filter(|(draft, time_us)| !draft.clocks.is_empty() && *time_us < within_us)
-        .map(|(draft, _)| Candidate { draft, within_us: Some(within_us), cap: Some(cap) });
-    [faster, Some(Candidate { draft, within_us: None, cap: has_pins.then_some(cap) }), in_step]
+    let has_hope = |plain_us: f32| {
+        let hope_us = within(plain_us) * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
+        queues::least_busy_time(dag) < hope_us && least_us() < hope_us
+    };
+    let mut faster = None;
+    if may_gain && (has_pins || has_hope(queues::most_time(dag, device, plain.levels, scratch))) {
+        let plain_us = plain.predict(dag, device, waves, scratch);
+        let choice = has_hope(plain_us).then(|| polish(spread(true), true, waves)).filter(Choice::has_several_queues);
+        let choice = choice.filter(|choice| choice.predict(dag, device, waves, scratch) < within(plain_us));
+        faster = choice.map(|choice| Candidate { choice, within_us: Some(within(plain_us)), cap: Some(cap) });
+    }
+    [faster, Some(Candidate { choice: plain, within_us: None, cap: has_pins.then_some(cap) }), in_step]
 }

@@ -1,10 +1,10 @@
 //! Local search over level and queue for small frames with known costs, judged by the cost model itself.
 
 use super::dag::Dag;
-use super::draft::{Choice, Draft};
+use super::draft::Choice;
 use super::profile::{Profile, depth};
 use crate::systems::tables::{Dice, filled};
-use crate::{Device, Queue};
+use crate::{Device, Queue, Wave};
 use bumpalo::Bump;
 
 /// The schedules tried: this times the square of the nodes.
@@ -24,13 +24,13 @@ pub(super) struct Search<'a> {
 
 impl Search<'_> {
     /// The fastest schedule found from `start` on, within the memory cap.
-    pub fn improve<'b>(&self, start: Choice, scratch: &'b Bump) -> Choice<'b> {
+    pub fn improve<'b>(&self, start: Choice, waves: &mut Vec<Wave>, scratch: &'b Bump) -> Choice<'b> {
         let count = self.dag.nodes.len();
         let copy =
             || (scratch.alloc_slice_copy(start.levels), scratch.alloc_slice_fill_with(count, |node| start.queue(node)));
         let [best, mut now, mut next] = [copy(), copy(), copy()];
         let (mut dice, tries) = (Dice(0), TRIES_FACTOR * count * count);
-        let mut now_us = self.judge(start.levels, now.1, scratch);
+        let mut now_us = self.judge(start.levels, now.1, waves, scratch);
         let mut best_us = now_us;
         for done in (0..tries).take_while(|_| count > 1) {
             if best_us <= self.least_us * 1.005 {
@@ -39,7 +39,7 @@ impl Search<'_> {
             next.0.copy_from_slice(now.0);
             next.1.copy_from_slice(now.1);
             self.nudge(next.0, next.1, &mut dice, scratch);
-            let next_us = self.judge(next.0, next.1, scratch);
+            let next_us = self.judge(next.0, next.1, waves, scratch);
             let heat = FIRST_HEAT * best_us * (1.0 - done as f32 / tries as f32);
             if next_us < now_us - heat * dice.unit().ln() && Profile::new(self.dag, next.0, scratch).peak <= self.cap {
                 (now, next, now_us) = (next, now, next_us);
@@ -54,10 +54,10 @@ impl Search<'_> {
     }
 
     /// The frame's time, and a little more for each node off graphics, so that fewer queues win a tie.
-    fn judge(&self, levels: &[u32], queues: &[Queue], scratch: &Bump) -> f32 {
-        let mut draft = Draft::new(self.dag, Choice { levels, queues, lockstep: false }, false, scratch);
+    fn judge(&self, levels: &[u32], queues: &[Queue], waves: &mut Vec<Wave>, scratch: &Bump) -> f32 {
         let moved = queues.iter().filter(|&&queue| queue != Queue::Graphics).count();
-        draft.predict(self.dag, self.device, scratch) * (1.0 + 1e-4 * moved as f32)
+        Choice { levels, queues, lockstep: false }.predict(self.dag, self.device, waves, scratch)
+            * (1.0 + 1e-4 * moved as f32)
     }
 
     /// Moves one node to another level, or between two, or to another queue, and pushes what must follow it.

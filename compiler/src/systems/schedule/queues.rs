@@ -32,6 +32,20 @@ pub(crate) fn least_busy_time(dag: &Dag) -> f32 {
     f64::max(busy_us, serial_us) as f32
 }
 
+/// A time that levels on one queue do not exceed. Overlapping passes leave the device idle only beside the longest.
+pub(crate) fn most_time(dag: &Dag, device: &Device, levels: &[u32], scratch: &Bump) -> f32 {
+    let (mut busy_us, idle_us) = (0.0, filled(scratch, depth(levels), 0));
+    for (node, &level) in dag.nodes.iter().zip(levels) {
+        let Burden { cost_us, share, alone } = node.burden;
+        let own_us = cost_us * std::hint::select_unpredictable(alone, 1.0, share);
+        busy_us += f64::from(own_us);
+        // Positive floats order as their bits do.
+        idle_us[level as usize] = idle_us[level as usize].max((cost_us - own_us).abs().to_bits());
+    }
+    idle_us.iter().map(|&bits| f64::from(f32::from_bits(bits) + device.barrier_us)).fold(busy_us, |all, one| all + one)
+        as f32
+}
+
 /// The last wave of a queue, which nodes of its level may still join.
 #[derive(Clone, Copy)]
 struct Open {

@@ -86,7 +86,7 @@ impl Joiner<'_, '_> {
     }
 }
 
-struct Sweep<'a, 'b, 'r, 'c> {
+struct Sweep<'a, 'b, 'f, 'r, 'c> {
     declared: &'a Declared<'a>,
     cells: &'a Cells<'a>,
     tracks: &'a [Track],
@@ -95,7 +95,7 @@ struct Sweep<'a, 'b, 'r, 'c> {
     current: &'b mut [[VersionId; 2]],
     /// The contents of each plane of each grid.
     trees: List<'b, [Tree<'b>; 2]>,
-    found: Versioned<'b>,
+    found: Versioned<'f>,
 }
 
 #[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
@@ -108,7 +108,7 @@ pub(crate) fn make_versions<'b>(
     pins: &[(PassId, UseId)],
     contents: &mut [Content],
     versions: &mut Rows<Version>,
-    scratch: &'b Bump,
+    (lasting, scratch): (&'b Bump, &Bump),
 ) -> Result<Versioned<'b>, Stop> {
     check_pins(declared, tracks, work, touches, pins, scratch)?;
     versions.push(Version { writer: NONE, parts: [VersionId::OUTSIDE; 2] })?;
@@ -136,7 +136,7 @@ pub(crate) fn make_versions<'b>(
             })
         }));
     }
-    let found = Versioned { roots: List::new_in(scratch), unwritten: List::new_in(scratch), rewrites: false };
+    let found = Versioned { roots: List::new_in(lasting), unwritten: List::new_in(lasting), rewrites: false };
     let mut sweep = Sweep { declared, cells, tracks, joiner: Joiner(versions), current, trees, found };
 
     let (mut pins, mut id) = (pins.iter().peekable(), 0);
@@ -167,7 +167,7 @@ pub(crate) fn make_versions<'b>(
     Ok(sweep.found)
 }
 
-impl Sweep<'_, '_, '_, '_> {
+impl Sweep<'_, '_, '_, '_, '_> {
     /// Goes on from `next` over the uses of one plane of an uncut track that read written contents, or write the first,
     /// or read and replace them. Gives the use that it stops at. Most uses are such, and take no branch.
     #[inline]

@@ -1,0 +1,18 @@
+//! Memory that is emptied, and then used again without allocating.
+
+use bumpalo::Bump;
+
+#[derive(Default)]
+pub(crate) struct Arena(Bump);
+
+impl Arena {
+    /// Empties the arena, and leaves it one chunk that holds all that it has held.
+    pub fn fresh(&mut self) -> &Bump {
+        let used = self.0.allocated_bytes();
+        self.0.reset();
+        if self.0.allocated_bytes() < used {
+            self.0 = Bump::with_capacity(used);
+        }
+        &self.0
+    }
+}
