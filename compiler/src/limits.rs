@@ -6,7 +6,7 @@ pub const PASSES: usize = 1 << 23;
 pub const RESOURCES: usize = 1 << 24;
 /// Uses in one graph, those implied by an acceleration structure's references included.
 pub const USES: usize = 1 << 25;
-/// Bytes of all names in one graph.
+/// Bytes of all the passes' names in one graph, and of all the resources'.
 pub const NAME_BYTES: usize = 1 << 30;
 /// Subresources (mips times layers) of one image.
 pub const SUBRESOURCES: u64 = 1 << 21;

@@ -66,7 +66,8 @@ impl<B: Columns> Table<B> {
     #[cold]
     fn grow(&mut self, world: &mut World, rows: usize) {
         let old = self.rows;
-        let new = rows.max(old + old / 8).max(16);
+        // hecs doubles its own columns. Batches of one size reuse each other's memory.
+        let new = rows.max(old + old.clamp(16, 4096));
         let spawned = world.spawn_column_batch(B::batch((new - old) as u32)).next().map(|entity| entity.id());
         assert_eq!(
             self.archetype(world).ids().get(old).copied(),

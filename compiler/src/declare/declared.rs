@@ -131,18 +131,18 @@ impl Declared<'_> {
     /// A pass's name.
     #[inline]
     pub fn pass_name(&self, pass: PassId) -> &str {
-        &self.graph.names[self.graph.pass_labels[pass.index()].name.rows()]
+        self.graph.pass_labels.name(pass.index())
     }
 
     /// A resource's name.
     #[inline]
     pub fn resource_name(&self, resource: ResourceId) -> &str {
-        &self.graph.names[self.graph.resource_labels[resource.index()].name.rows()]
+        self.graph.resource_labels.name(resource.index())
     }
 
     /// A pass with its name and source line, for an error.
     pub fn named_pass(&self, id: PassId) -> Named<PassId> {
-        Named { id, name: self.pass_name(id).into(), source: self.graph.pass_labels[id.index()].source }
+        Named { id, name: self.pass_name(id).into(), source: self.graph.pass_labels.rows[id.index()].source() }
     }
 
     /// A resource with its name and source line, for an error.
@@ -152,13 +152,13 @@ impl Declared<'_> {
 
     /// Where a pass was declared.
     pub fn pass_source(&self, pass: PassId) -> Source {
-        self.graph.pass_labels[pass.index()].source
+        self.graph.pass_labels.rows[pass.index()].source()
     }
 
     /// Where a resource was declared.
     #[inline]
     pub fn resource_source(&self, resource: ResourceId) -> Source {
-        self.graph.resource_labels[resource.index()].source
+        self.graph.resource_labels.rows[resource.index()].source()
     }
 
     /// The structures that an acceleration structure references.

@@ -1,7 +1,7 @@
 //! The structure of one frame: its resources, passes and uses, as entities of a hecs world.
 
 use super::handle::Stamp;
-use super::rows::{Detail, FirstUse, Label, References, UseRow};
+use super::rows::{Detail, FirstUse, Label, Labels, References, UseRow};
 use crate::store::Filling;
 use crate::{
     AccelerationStructure, AccessSet, Buffer, Desc, Error, Handle, Image, ImageDesc, Import, Named, Ownership, Pass,
@@ -110,9 +110,9 @@ pub struct Graph {
     pub(super) uses: Filling<(UseRow,)>,
     pub(super) details: Filling<(Detail,)>,
     pub(super) counts: Counts,
-    pub(super) names: String,
-    pub(super) pass_labels: Vec<Label>,
-    pub(super) resource_labels: Vec<Label>,
+
+    pub(super) pass_labels: Labels,
+    pub(super) resource_labels: Labels,
     /// By resource, as far as the last structure that has references or was read.
     pub(super) reference_lists: Vec<References>,
     pub(super) references: Vec<ResourceId>,
@@ -141,9 +141,9 @@ impl Graph {
             details: Filling::new(&mut world),
             world,
             counts: Counts::default(),
-            names: String::new(),
-            pass_labels: Vec::new(),
-            resource_labels: Vec::new(),
+
+            pass_labels: Labels::default(),
+            resource_labels: Labels::default(),
             reference_lists: Vec::new(),
             references: Vec::new(),
             unfollowed: Vec::new(),
@@ -160,7 +160,7 @@ impl Graph {
         self.resources.clear();
         self.uses.clear();
         self.details.clear();
-        self.names.clear();
+
         self.pass_labels.clear();
         self.resource_labels.clear();
         self.reference_lists.clear();
@@ -212,7 +212,7 @@ impl Graph {
         ownership: Ownership,
         usage: AccessSet,
     ) -> Handle<D::Kind> {
-        let label = self.label(&name);
+        let label = self.label(&name, |graph| &mut graph.resource_labels);
         self.add_resource(ResourceDecl { desc: desc.describe(), ownership, usage }, label).cast()
     }
 
@@ -221,7 +221,7 @@ impl Graph {
         let row = self.counts.resources;
         if self.is_within(row, limits::RESOURCES, "resources") {
             self.resources.push(&mut self.world, (decl,));
-            self.resource_labels.push(label);
+            self.resource_labels.rows.push(label);
             self.counts.resources += 1;
         }
         Handle { id: ResourceId(row as u32), stamp: self.stamp, kind: PhantomData }
@@ -293,11 +293,11 @@ impl Graph {
     #[inline]
     #[track_caller]
     pub fn pass(&mut self, name: impl Name, kind: PassKind) -> PassBuilder<'_> {
-        let (row, label) = (self.counts.passes, self.label(&name));
+        let (row, label) = (self.counts.passes, self.label(&name, |graph| &mut graph.pass_labels));
         if self.is_within(row, limits::PASSES, "passes") {
             self.passes
                 .push(&mut self.world, (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32)));
-            self.pass_labels.push(label);
+            self.pass_labels.rows.push(label);
             self.counts.passes += 1;
         }
         PassBuilder { pass: Pass { id: PassId(row as u32), stamp: self.stamp }, graph: self }
@@ -329,13 +329,14 @@ impl Graph {
 
     #[inline]
     #[track_caller]
-    fn label(&mut self, name: &impl Name) -> Label {
-        let start = self.names.len();
-        name.append_to(&mut self.names);
-        if !self.is_within(self.names.len(), limits::NAME_BYTES, "bytes of names") {
-            self.names.truncate(start);
+    fn label(&mut self, name: &impl Name, labels: impl Fn(&mut Self) -> &mut Labels) -> Label {
+        let start = labels(self).names.len();
+        name.append_to(&mut labels(self).names);
+        let end = labels(self).names.len();
+        if !self.is_within(end, limits::NAME_BYTES, "bytes of names") {
+            labels(self).names.truncate(start);
         }
-        Label { name: Span::new(start, self.names.len()), source: self.source() }
+        Label::new(self.source(), end)
     }
 
     /// Whether declaring goes on. It stops at the first mistake, so no row ever refers to a missing one.

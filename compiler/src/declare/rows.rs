@@ -2,6 +2,7 @@
 
 use crate::{Access, Load, PassId, PassKind, Queue, ResourceId, Selection, ShaderStages, Source, Span};
 use bitflags::bitflags;
+use std::panic::Location;
 
 /// Stands for no row.
 pub(crate) const NONE: u32 = u32::MAX;
@@ -29,8 +30,47 @@ pub(crate) struct FirstUse(pub u32);
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Label {
-    pub name: Span,
-    pub source: Source,
+    /// The calling code, unless a file's `line` is cited.
+    code: Option<&'static Location<'static>>,
+    line: u32,
+    /// Where its name ends. It begins where the name declared before it ends.
+    pub name_end: u32,
+}
+
+impl Label {
+    #[inline]
+    pub fn new(source: Source, name_end: usize) -> Self {
+        let (code, line) = match source {
+            Source::Code(code) => (Some(code), 0),
+            Source::Line(line) => (None, line),
+        };
+        Self { code, line, name_end: name_end as u32 }
+    }
+
+    #[inline]
+    pub fn source(&self) -> Source {
+        self.code.map_or(Source::Line(self.line), Source::Code)
+    }
+}
+
+/// The names and source lines of the passes, or of the resources.
+#[derive(Default)]
+pub(crate) struct Labels {
+    pub names: String,
+    pub rows: Vec<Label>,
+}
+
+impl Labels {
+    pub fn clear(&mut self) {
+        self.names.clear();
+        self.rows.clear();
+    }
+
+    #[inline]
+    pub fn name(&self, row: usize) -> &str {
+        let start = self.rows.get(row.wrapping_sub(1)).map_or(0, |label| label.name_end);
+        &self.names[start as usize..self.rows[row].name_end as usize]
+    }
 }
 
 /// The structures that an acceleration structure references, as rows of the graph's list of them.
