@@ -41,9 +41,9 @@ pub struct Device {
     pub bytes_per_us: f32,
     /// Output texels (or 16-byte pieces of a buffer) at which a pass without a share hint fills the device.
     pub full_texels: f32,
-    /// A resource's estimated size is its tightly packed bytes, rounded up to this.
+    /// A resource's estimated size is its tightly packed bytes, rounded up to this power of two.
     pub alignment: u64,
-    /// Buffers and images in one heap stay on separate pages of this size.
+    /// Buffers and images in one heap stay on separate pages of this size, a power of two.
     pub buffer_image_granularity: u64,
     /// The largest heap.
     pub max_heap_bytes: u64,
@@ -129,7 +129,7 @@ impl Default for Device {
 pub struct Requirements {
     /// Bytes.
     pub size: u64,
-    /// What its offset must be a multiple of.
+    /// What its offset must be a multiple of: a power of two.
     pub alignment: u64,
     /// The memory type chosen for it. Only resources of one type share a heap.
     pub memory_type: u32,

@@ -230,7 +230,8 @@ pub enum Ownership {
     Import(Import),
     /// Made by the graph and handed out.
     Export,
-    /// The graph, in two copies that swap each frame. Zero at first.
+    /// The graph, in two copies that swap each frame. Zero at first. Until this frame writes the current copy, it holds
+    /// what was left two frames ago.
     History,
     /// The graph, in one copy that passes change in place. Zero at first.
     Persistent,

@@ -99,20 +99,12 @@ pub(super) fn sizes<'b>(
     let mut padded = List::with_capacity_in(needs.len(), scratch);
     padded.extend(of_type().map(|(row, (&Requirements { size: bytes, alignment, .. }, physical))| {
         match physical.desc.image() {
-            None if page > 1 => (
-                Size {
-                    bytes: bytes.next_multiple_of(page),
-                    alignment: alignment / common_divisor(alignment, page) * page,
-                },
-                row,
-            ),
+            None if page > 1 => (Size { bytes: bytes.next_multiple_of(page), alignment: alignment.max(page) }, row),
             _ => (Size { bytes, alignment }, row),
         }
     }));
     let widest = padded.iter().map(|(size, _)| size.alignment).max().unwrap_or(1);
-    if plan.device.max_heap_bytes % widest == 0
-        && padded.iter().all(|(size, _)| size.bytes % widest == 0 && widest % size.alignment == 0)
-    {
+    if plan.device.max_heap_bytes % widest == 0 && padded.iter().all(|(size, _)| size.bytes % widest == 0) {
         padded.iter_mut().for_each(|(size, _)| size.alignment = 1);
     }
     padded.sort_unstable_by(|a, b| b.0.cmp(&a.0));
@@ -122,11 +114,4 @@ pub(super) fn sizes<'b>(
         sizes.push(same[0].0);
     }
     (sizes.into_bump_slice(), rows)
-}
-
-fn common_divisor(mut a: u64, mut b: u64) -> u64 {
-    while b != 0 {
-        (a, b) = (b, a % b);
-    }
-    a
 }

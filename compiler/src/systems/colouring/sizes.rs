@@ -54,7 +54,10 @@ impl Sizes {
             return Ok(*known);
         }
         let needs = oracle.requirements(physical)?;
-        if !(1..=limits::RESOURCE_BYTES).contains(&needs.size) || !(1..=1 << 32).contains(&needs.alignment) {
+        if !(1..=limits::RESOURCE_BYTES).contains(&needs.size)
+            || !needs.alignment.is_power_of_two()
+            || needs.alignment > 1 << 32
+        {
             return Err(format!("it needs {} bytes aligned to {}", needs.size, needs.alignment));
         }
         if self.known.len() == Self::MOST_KNOWN {

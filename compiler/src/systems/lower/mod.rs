@@ -70,7 +70,7 @@ pub(crate) fn lower<'b>(
 
 fn check_device(device: &Device) -> Result<(), Error> {
     let is_time = |us: f32| (0.0..=limits::COST_US).contains(&us);
-    let is_alignment = |bytes: u64| (1..=1 << 32).contains(&bytes);
+    let is_alignment = |bytes: u64| bytes.is_power_of_two() && bytes <= 1 << 32;
     let cause = if !device.has(Queue::Graphics) {
         "it has no graphics queue"
     } else if ![device.barrier_us, device.handoff_us, device.launch_us].into_iter().all(is_time) {
@@ -78,7 +78,7 @@ fn check_device(device: &Device) -> Result<(), Error> {
     } else if !(device.bytes_per_us >= 1.0 && device.full_texels >= 1.0) {
         "its bytes per microsecond or full texels are below 1"
     } else if !is_alignment(device.alignment) || !is_alignment(device.buffer_image_granularity) {
-        "its alignment or granularity is zero, or past 4 GiB"
+        "its alignment or granularity is no power of two, or past 4 GiB"
     } else if !(1..=32).contains(&device.max_color_attachments) {
         "its colour attachments are not between 1 and 32"
     } else {

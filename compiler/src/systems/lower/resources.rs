@@ -201,7 +201,7 @@ fn check_outside(decl: &ResourceDecl, accepts: AccessSet, device: &Device) -> Re
                     return Err("its import state does not suit its kind, format or usage");
                 }
                 State::Used(access) if rules::outside_scope(access, device.stand_in(queue), device).is_empty() => {
-                    return Err("its import state is a use that its queue cannot make");
+                    return Err("its import state is a use that its queue or the device cannot make");
                 }
                 _ => {}
             }

@@ -300,7 +300,8 @@ pub(crate) fn source_on(queue: Queue, source: Scope) -> Scope {
 /// The scope of an access outside the graph, in every stage of `queue` that can make it.
 pub(crate) fn outside_scope(access: Access, queue: Queue, device: &Device) -> Scope {
     let rule = rule(access, Load::Keep);
-    let mut stages = rule.scope.stages | rule.in_shaders & pipeline_stages(device.shader_stages);
+    let mut stages = (rule.scope.stages | rule.in_shaders & pipeline_stages(ShaderStages::all()))
+        - pipeline_stages(!device.shader_stages);
     if access == AccelRead {
         let tracing = if device.ray_query { stages } else { stages & Stages::RAY_TRACING_SHADER };
         stages = tracing | Stages::ACCELERATION_STRUCTURE_BUILD;
