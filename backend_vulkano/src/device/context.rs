@@ -6,7 +6,7 @@ use crate::error::ensure;
 use crate::{Error, Result};
 use ahash::AHashMap;
 use ash::vk;
-use framewright::{Format, Queue};
+use framewright::{AccessSet, Format, Queue};
 use parking_lot::{Mutex, RwLock};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -63,12 +63,17 @@ pub(crate) struct Context {
     pub counters: Arc<Counters>,
     pub fault: Mutex<Option<Fault>>,
     pub format_features: RwLock<AHashMap<Format, FormatFeatures>>,
+    /// As in [`Settings::without_formats`](crate::Settings::without_formats).
+    pub without_formats: Vec<(Format, AccessSet)>,
     families: Vec<u32>,
     lost: AtomicBool,
 }
 
 impl Context {
-    pub fn new(Queues { graphics, compute, transfer }: Queues) -> Result<Arc<Self>> {
+    pub fn new(
+        Queues { graphics, compute, transfer }: Queues,
+        without_formats: &[(Format, AccessSet)],
+    ) -> Result<Arc<Self>> {
         let device = graphics.device().clone();
         require_features(&device)?;
         let compute = compute.filter(|queue| *queue != graphics);
@@ -108,6 +113,7 @@ impl Context {
             counters: Arc::default(),
             fault: Mutex::new(None),
             format_features: RwLock::default(),
+            without_formats: without_formats.into(),
             families,
             lost: AtomicBool::new(false),
             device,

@@ -30,6 +30,7 @@ const FEATURES: DeviceFeatures = DeviceFeatures {
     descriptor_binding_partially_bound: true,
     descriptor_binding_sampled_image_update_after_bind: true,
     descriptor_binding_update_unused_while_pending: true,
+    descriptor_binding_variable_descriptor_count: true,
     draw_indirect_count: true,
     draw_indirect_first_instance: true,
     fragment_stores_and_atomics: true,

@@ -1,6 +1,7 @@
 //! The things that a command can be given.
 
 use crate::Sampler;
+use crate::bindless::FrameTable;
 use bytemuck::NoUninit;
 use framewright::{Handle, Part, Range, Select, Selection, kind};
 use std::sync::Arc;
@@ -16,6 +17,7 @@ pub(super) enum Source<'b> {
     View(&'b Arc<ImageView>),
     Buffer(&'b Subbuffer<[u8]>),
     Structure(&'b Arc<AccelerationStructure>),
+    Table(&'b FrameTable),
     Bytes(&'b [u8]),
     Array(&'b [Bind<'b>]),
 }
@@ -24,7 +26,7 @@ pub(super) enum Source<'b> {
 ///
 /// - A handle, or a part of one. It stands for the pass's declared use that suits the binding, and may narrow it.
 /// - [`Nth`], for a use by its position.
-/// - A [`Sampler`].
+/// - A [`Sampler`], or a reference to a [`FrameTable`].
 /// - A reference to one of the engine's own read-only assets, which need no declaring: an `Arc<ImageView>` in the
 ///   layout `SHADER_READ_ONLY_OPTIMAL`, a `Subbuffer` or an `Arc<AccelerationStructure>`. Off the graphics queue, an
 ///   asset must be shared concurrently, as those of [`Renderer::image_asset`](crate::Renderer::image_asset) are.
@@ -102,6 +104,7 @@ macro_rules! conversions {
 conversions! {
     [K] handle: Handle<K> => handle.part().into();
     [K] part: Part<K> => Self::of(Source::Part(part.any()));
+    [] table: &'b FrameTable => Self::of(Source::Table(table));
     [] nth: Nth => Self::of(Source::Nth(nth.0, Selection::default()));
     [] sampler: Sampler => sampler.with(Self::NONE);
     [] view: &'b Arc<ImageView> => Self::of(Source::View(view));

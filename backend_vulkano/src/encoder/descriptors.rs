@@ -15,6 +15,7 @@ use vulkano::device::DeviceOwned;
 use vulkano::image::ImageUsage;
 
 const STORAGE_WRITES: AccessSet = AccessSet::of(&[Access::StorageWrite, Access::StorageReadWrite]);
+const SAMPLED: AccessSet = AccessSet::of(&[Access::Sampled]);
 const POOL_SETS: u32 = 256;
 const POOL_DESCRIPTORS: usize = 1024;
 
@@ -27,14 +28,16 @@ pub(super) struct Item {
     image: vk::DescriptorImageInfo,
     buffer: vk::DescriptorBufferInfo,
     structure: vk::AccelerationStructureKHR,
+    /// The whole set, if the binding is a table of textures.
+    table: vk::DescriptorSet,
     pub input: Option<InputAttachment>,
 }
 
 impl PartialEq for Item {
     fn eq(&self, other: &Self) -> bool {
-        let key = |&Self { binding, element, kind, image, buffer, structure, input }: &Self| {
+        let key = |&Self { binding, element, kind, image, buffer, structure, table, input }: &Self| {
             let image = (image.image_view, image.image_layout, image.sampler);
-            (image, (buffer.buffer, buffer.offset, buffer.range), structure, binding, element, kind, input)
+            (image, (buffer.buffer, buffer.offset, buffer.range), structure, table, binding, element, kind, input)
         };
         key(self) == key(other)
     }
@@ -53,6 +56,12 @@ impl Encoder<'_> {
         });
         let Descriptor { set, binding, kind, count, .. } = *descriptor;
         let mut resolve = || {
+            if let (0, Some(Source::Table(table))) = (count, bind.map(|bind| bind.source)) {
+                table.written().iter().try_for_each(|&image| self.find(image.into(), SAMPLED).map(drop))?;
+                items.push(Item { table: table.0.set(self.run.context)?, ..Item::default() });
+                self.keep_asset(&table.0, &self.run.context.device, true)?;
+                return Ok(());
+            }
             ensure!(elements.len() == count as usize, "it takes {count} items, and is given {}", elements.len());
             for (&bind, element) in elements.iter().zip(0..) {
                 let mut item = Item { binding, element, kind, ..Item::default() };
@@ -173,6 +182,13 @@ impl Writer {
         index: u32,
         items: &[Item],
     ) -> Result<()> {
+        let (point, layout) = (built.bind_point, built.layout.handle);
+        // SAFETY: the set has the layout's own, and lives until the frame is done.
+        let bind = |set| unsafe { context.vk.cmd_bind_descriptor_sets(commands, point, layout, index, &[set], &[]) };
+        if let Some(item) = items.first().filter(|item| item.table != vk::DescriptorSet::null()) {
+            bind(item.table);
+            return Ok(());
+        }
         let set = match built.pushes && index == 0 {
             true => vk::DescriptorSet::null(),
             false => self.allocate(context, built.set_layouts[index as usize].handle, items.len())?,
@@ -202,7 +218,7 @@ impl Writer {
             }
             self.writes.push(write);
         }
-        let (point, layout, writes) = (built.bind_point, built.layout.handle, &self.writes);
+        let writes = &self.writes;
         // SAFETY: each write suits the layout, and what it names lives until the frame is done.
         unsafe {
             if set == vk::DescriptorSet::null() {
@@ -210,7 +226,7 @@ impl Writer {
                 push(commands, point, layout, 0, writes.len() as u32, writes.as_ptr());
             } else {
                 context.vk.update_descriptor_sets(writes, &[]);
-                context.vk.cmd_bind_descriptor_sets(commands, point, layout, index, &[set], &[]);
+                bind(set);
             }
         }
         Ok(())

@@ -129,7 +129,7 @@ impl<'r> Encoder<'r> {
 
     /// Runs one command, unless there has been a mistake.
     #[inline]
-    fn attempt(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> &mut Self {
+    pub(crate) fn attempt(&mut self, command: impl FnOnce(&mut Self) -> Result<()>) -> &mut Self {
         if self.mistake.get().is_none() {
             let result = command(self);
             self.noting(result);

@@ -224,7 +224,7 @@ impl<'r> Encoder<'r> {
         Ok(bytes)
     }
 
-    pub(super) fn keep_asset<T: Send + Sync + 'static>(
+    pub(crate) fn keep_asset<T: Send + Sync + 'static>(
         &mut self,
         asset: &Arc<T>,
         device: &Arc<Device>,

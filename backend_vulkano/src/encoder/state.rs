@@ -117,6 +117,14 @@ impl Encoder<'_> {
         })
     }
 
+    /// Has a pipeline made for this pass, without choosing it.
+    #[cfg(feature = "variants")]
+    pub(crate) fn warm(&mut self, pipeline: &Pipeline) {
+        if pipeline.kind() == self.kind() {
+            self.attempt(|pass| pass.recorder.pipelines.find(pass.run.pipelines, pipeline, pass.target, &[]).map(drop));
+        }
+    }
+
     /// Binds item `n` to binding `n` of set 0 of the chosen pipeline. Bindings that no shader uses are skipped.
     pub fn bind<'b>(&mut self, bindings: impl Bindings<'b>) -> &mut Self {
         self.bind_set(0, bindings)

@@ -30,6 +30,8 @@ impl<'a> CompiledFrame<'a> {
         if lease.payload.timing.is_serial() {
             (options.async_queues, options.merge, options.full_barriers) = (false, false, true);
         }
+        let Storage { graph, formats, .. } = &mut *lease;
+        shared.formats.choose(&shared.context, graph, formats)?;
         let mut planner = shared.planner.lock();
         let (planned, cached_graph) = planner.plan(&mut lease.graph, &options, &shared.measurements.costs)?;
         let planning = Planning { time: start.elapsed(), systems: cached_graph.as_ref().and(planner.times()) };
@@ -39,6 +41,11 @@ impl<'a> CompiledFrame<'a> {
     /// The declarations, for reports or for saving a scene.
     pub fn graph(&self) -> &Graph {
         self.cached_graph.as_deref().unwrap_or(&self.lease.graph)
+    }
+
+    /// The formats that were chosen for the images that left theirs open.
+    pub fn formats(&self) -> &[crate::formats::Choice] {
+        &self.lease.formats
     }
 
     /// The plan.

@@ -18,6 +18,7 @@ pub use readback::Readback;
 pub(crate) use readback::ReadbackSlot;
 pub use view::View;
 
+use crate::formats::Choice;
 use crate::renderer::Shared;
 use crate::{BoxError, Encoder, Result, Timing};
 use framewright::{Graph, Name, Options, PassId, PassKind};
@@ -34,6 +35,7 @@ pub(crate) struct Storage {
     prefix: String,
     /// Room to put a name together.
     scratch: String,
+    formats: Vec<Choice>,
 }
 
 /// A frame's storage, on loan. What callbacks borrow for `'a` outlives it.
@@ -65,6 +67,7 @@ impl Drop for Lease<'_> {
             storage.payload.clear();
             storage.graph.clear();
             storage.prefix.clear();
+            storage.formats.clear();
             self.shared.spare_frames.lock().push(storage);
         }
     }

@@ -1,6 +1,7 @@
 //! Declaring a frame's resources.
 
 use super::{Attached, Frame, Scoped, Storage};
+use crate::formats::{Choice, Formats};
 use crate::memory::lasting;
 use crate::outside::{Cell, Fixed};
 use crate::{External, History, Outside, Persistent, Result, View, Window};
@@ -29,6 +30,17 @@ impl Frame<'_> {
     #[track_caller]
     pub fn image(&mut self, name: impl Name, desc: ImageDesc) -> Image {
         self.transient(name, desc)
+    }
+
+    /// Declares an image for this frame in one of `formats`, which is [chosen](crate::formats) when its uses are known.
+    #[track_caller]
+    pub fn image_of(&mut self, name: impl Name, formats: Formats, desc: impl FnOnce(Format) -> ImageDesc) -> Image {
+        let format = formats.0.first().copied().unwrap_or(Format::R8_UNORM);
+        let image = self.image(name, desc(format));
+        if let Some(resource) = self.graph().resolve(image) {
+            self.lease.formats.push(Choice { resource, formats, usage: AccessSet::EMPTY, format });
+        }
+        image
     }
 
     /// Declares an image for this frame with the view's largest size, of which the view's present size is used.
@@ -146,6 +158,13 @@ impl Frame<'_> {
         if let Some(id) = self.graph().resolve(image) {
             self.lease.payload.extents.set(id.index(), size);
         }
+    }
+
+    /// An image's shape and the part of it that is in use, if it is of this frame.
+    pub(crate) fn shape_of(&self, image: Image) -> Option<(ImageDesc, [u32; 2])> {
+        let desc = *self.desc(image)?.image()?;
+        let [width, height, _] = self.lease.payload.extent(image.id(), &desc, 0);
+        Some((desc, [width, height]))
     }
 
     /// A resource's kind and shape, if it is of this frame.

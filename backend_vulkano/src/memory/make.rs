@@ -198,6 +198,14 @@ impl Unbound {
 fn raw_image(context: &Context, physical: &Physical, image: &ImageDesc) -> Result<RawImage> {
     let empty = image.size.contains(&0) || image.mips == 0 || image.layers == 0;
     ensure!(!empty && physical.vulkan_usage() != 0, "it has no size or no usage");
+    let is_withheld =
+        |&(format, usage): &(Format, AccessSet)| format == image.format && usage.intersects(physical.usage);
+    ensure!(
+        !context.without_formats.iter().any(is_withheld),
+        "{} is not supported for {:?}",
+        image.format,
+        physical.usage
+    );
     let info = ImageCreateInfo {
         flags: vk::ImageCreateFlags::from_raw(physical.flags.bits().into()).into(),
         image_type: if image.volume { ImageType::Dim3d } else { ImageType::Dim2d },

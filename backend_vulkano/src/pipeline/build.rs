@@ -118,6 +118,12 @@ fn set_layout(
     inputs: &[InputAttachment],
     pushed: bool,
 ) -> Result<Owned<vk::DescriptorSetLayout>> {
+    if descriptors.iter().any(|descriptor| descriptor.count == 0) {
+        let kind = vk::DescriptorType::SAMPLED_IMAGE;
+        let is_table = matches!(descriptors, [only] if (only.binding, only.kind) == (0, kind));
+        ensure!(is_table, "an array of no fixed size must be of textures, and be binding 0 of a set of its own");
+        return crate::bindless::set_layout(context);
+    }
     let bindings = descriptors.iter().map(|descriptor| {
         let is_input = inputs.iter().any(|input| (input.set, input.binding) == (descriptor.set, descriptor.binding));
         let (kind, stages) = match is_input {

@@ -70,6 +70,13 @@ impl Pipelines {
         Ok(built)
     }
 
+    /// Makes `pipeline` for each render pass that `like` has been made for.
+    #[cfg(feature = "variants")]
+    pub fn prepare_like(&self, pipeline: &Pipeline, like: &Pipeline) -> Result<()> {
+        let known = self.variants.read().get(like).cloned().unwrap_or_default();
+        known.iter().try_for_each(|built| self.get(pipeline, &built.target, &built.inputs).map(drop))
+    }
+
     /// Frees the pipelines whose description the engine has dropped, unless one was used since the last call.
     pub fn trim(&self) {
         self.variants.write().retain(|pipeline, variants| {

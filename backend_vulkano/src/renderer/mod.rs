@@ -10,12 +10,13 @@ pub use stats::{FrameStats, Usage};
 use crate::device::{Context, Oracle, describe};
 use crate::error::ensure;
 use crate::execute::{Destination, Executor, Measurements, Spent, Work, is_recording};
+use crate::formats::{Chooser, FirstSupported, FormatPolicy};
 use crate::frame::Storage;
 use crate::outside::{Cell, Fixed};
 use crate::pipeline::Pipelines;
 use crate::planner::Planner;
 use crate::{Error, Fault, Frame, Jobs, Leak, Queues, Result, Timings};
-use framewright::{AccessSet, Compiler, Options};
+use framewright::{AccessSet, Compiler, Format, Options};
 use parking_lot::{Mutex, ReentrantMutex};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
@@ -36,11 +37,23 @@ pub struct Settings {
     pub jobs: Option<Arc<dyn Jobs>>,
     /// The driver's cache for all pipelines that the renderer makes.
     pub pipeline_cache: Option<Arc<PipelineCache>>,
+    /// Chooses the formats that [`Frame::image_of`] leaves open.
+    pub format_policy: Arc<dyn FormatPolicy>,
+    /// Formats to treat as unsupported for any of these uses, to see how frames run on a device without them.
+    pub without_formats: Vec<(Format, AccessSet)>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { frames_in_flight: 2, options: Options::default(), poison: false, jobs: None, pipeline_cache: None }
+        Self {
+            frames_in_flight: 2,
+            options: Options::default(),
+            poison: false,
+            jobs: None,
+            pipeline_cache: None,
+            format_policy: Arc::new(FirstSupported),
+            without_formats: Vec::new(),
+        }
     }
 }
 
@@ -51,6 +64,9 @@ pub(crate) struct Shared {
     pub context: Arc<Context>,
     pub options: Options,
     pub planner: Mutex<Planner>,
+    pub formats: Chooser,
+    #[cfg(feature = "variants")]
+    pub pipelines: Arc<Pipelines>,
     pub measurements: Arc<Measurements>,
     #[expect(clippy::vec_box, reason = "a frame moves its storage by pointer")]
     pub spare_frames: Mutex<Vec<Box<Storage>>>,
@@ -114,7 +130,7 @@ impl Renderer {
     /// A renderer on `queues`, whose device must have the features that [`wanted_features`](crate::wanted_features)
     /// names as needed.
     pub fn new(queues: Queues, settings: Settings) -> Result<Self> {
-        let context = Context::new(queues)?;
+        let context = Context::new(queues, &settings.without_formats)?;
         ensure!(settings.frames_in_flight > 0, "at least one frame must be in flight");
         let cache = settings.pipeline_cache.clone();
         ensure!(
@@ -123,6 +139,9 @@ impl Renderer {
         );
         let (pipelines, measurements) = (Arc::new(Pipelines::new(&context, cache)?), Arc::<Measurements>::default());
         let shared = Shared {
+            #[cfg(feature = "variants")]
+            pipelines: pipelines.clone(),
+            formats: Chooser::new(settings.format_policy.clone()),
             executor: ReentrantMutex::new(RefCell::new(Executor::new(pipelines, measurements.clone(), &settings))),
             options: settings.options,
             planner: Mutex::new(Planner::new(Compiler::with_oracle(describe(&context), Oracle(context.clone())))),

@@ -18,7 +18,7 @@ use vulkano::image::view::ImageView;
 impl Renderer {
     /// Whether the device can make such a resource for all of `usage`.
     pub fn supports(&self, desc: &Desc, usage: AccessSet) -> bool {
-        Unbound::new(self.context(), &Physical { desc: *desc, usage, ..Physical::default() }).is_ok()
+        self.shared.formats.supports(self.context(), *desc, usage)
     }
 
     /// Makes a resource for frames to import. It starts as zeros, all queues share it, and it can always be copied.

@@ -5,6 +5,7 @@ mod composition;
 mod encoder;
 mod failure;
 mod frames;
+mod modules;
 mod outside;
 mod render_passes;
 mod soak;

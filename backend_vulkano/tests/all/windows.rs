@@ -36,7 +36,7 @@ fn windows_are_resized_minimised_and_restored() {
         left.resize(size);
         (0..8).for_each(|_| assert_eq!(white_pixels(&renderer, &[&left, &right]), expected));
     }
-    assert_eq!(white_pixels(&renderer, &[]), []);
+    assert!(white_pixels(&renderer, &[]).is_empty());
     assert_says(declare(&renderer, &[&left, &left]).0.submit(), &["window twice"]);
 }
 

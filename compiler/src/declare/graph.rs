@@ -308,6 +308,18 @@ impl Graph {
         self.change_pass(pass, |decl| (decl.cost_us, decl.share) = (Some(cost_us), share.or(decl.share)));
     }
 
+    /// Replaces a declared image's format, as with one chosen for its uses. Any other id is ignored.
+    pub fn set_format(&mut self, image: ResourceId, format: crate::Format) {
+        let set = |decl: &mut ResourceDecl| {
+            if let Desc::Image(desc) = &mut decl.desc {
+                desc.format = format;
+            }
+        };
+        if image.index() < self.counts.resources {
+            self.resources.change(&mut self.world, image.index(), |row| &mut row.0, set);
+        }
+    }
+
     /// The resource that `handle` stands for, if this frame of this graph made it.
     #[inline]
     pub fn resolve<K>(&self, handle: Handle<K>) -> Option<ResourceId> {
