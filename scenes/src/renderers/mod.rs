@@ -17,13 +17,16 @@ mod blur;
 mod canvas;
 pub mod deferred;
 mod dump;
+pub mod gallery;
 mod probes;
+mod temporal;
 mod wgsl;
 
 pub use canvas::{Canvas, paint};
 pub use dump::Dump;
+pub use temporal::temporal_filter;
 
-use deferred::{Deferred, Quality};
+use deferred::{OneView, Quality};
 use framewright_vulkano::prelude::*;
 use glam::UVec2;
 
@@ -63,13 +66,27 @@ pub enum BuiltIn {
     Deferred,
     /// The same with four samples in each pixel.
     DeferredMsaa,
+    /// The same with ray traced reflections, or with those of `deferred` on a device that cannot trace.
+    DeferredTraced,
+    /// The same at two thirds of the size, with a temporal upscaler.
+    DeferredUpscaled,
+    /// Shader variants, a bindless table and a streamed texture: see [`gallery`].
+    Gallery,
     /// Many chains of small compute passes beside a particle simulation, which gain from overlapping.
     Probes,
 }
 
 impl BuiltIn {
     /// Every renderer.
-    pub const ALL: [Self; 4] = [Self::Blur, Self::Deferred, Self::DeferredMsaa, Self::Probes];
+    pub const ALL: [Self; 7] = [
+        Self::Blur,
+        Self::Deferred,
+        Self::DeferredMsaa,
+        Self::DeferredTraced,
+        Self::DeferredUpscaled,
+        Self::Gallery,
+        Self::Probes,
+    ];
     /// The size of the saved frames, and of `framewright render` by default.
     pub const SIZE: [u32; 2] = [1280, 720];
 
@@ -79,6 +96,9 @@ impl BuiltIn {
             Self::Blur => "blur",
             Self::Deferred => "deferred",
             Self::DeferredMsaa => "deferred-msaa",
+            Self::DeferredTraced => "deferred-traced",
+            Self::DeferredUpscaled => "deferred-upscaled",
+            Self::Gallery => "gallery",
             Self::Probes => "probes",
         }
     }
@@ -90,15 +110,23 @@ impl BuiltIn {
 
     /// The frames that it takes for the picture to be complete.
     pub fn frames_to_settle(self) -> u32 {
-        1
+        match self {
+            Self::DeferredTraced => 8,
+            Self::DeferredUpscaled | Self::Gallery => 16,
+            _ => 1,
+        }
     }
 
-    /// Compiles its shaders and uploads its assets, for frames of `renderer`.
+    /// Compiles its shaders and uploads its assets, for frames of `renderer`. Some keep a history of their frames.
     pub fn load(self, renderer: &Renderer) -> Result<Box<dyn Painter>, RenderError> {
+        let plain = Quality::default();
         Ok(match self {
             Self::Blur => Box::new(blur::Blur::new()?),
-            Self::Deferred => Box::new(Deferred::new(renderer, Quality::default())?),
-            Self::DeferredMsaa => Box::new(Deferred::new(renderer, Quality { samples: 4 })?),
+            Self::Deferred => Box::new(OneView::new(renderer, plain)?),
+            Self::DeferredMsaa => Box::new(OneView::new(renderer, Quality { samples: 4, ..plain })?),
+            Self::DeferredTraced => Box::new(OneView::new(renderer, Quality { ray_tracing: true, ..plain })?),
+            Self::DeferredUpscaled => Box::new(OneView::new(renderer, plain)?.upscaled(renderer, 2.0 / 3.0)?),
+            Self::Gallery => Box::new(gallery::Gallery::with_progress_bar(renderer)?),
             Self::Probes => Box::new(probes::Probes::new()?),
         })
     }

@@ -5,6 +5,10 @@ use framewright_vulkano::prelude::*;
 use naga::back::spv;
 use naga::valid::{Capabilities, ModuleInfo, ValidationFlags, Validator};
 
+const HEADER_WORDS: usize = 5;
+/// `OpCapability RuntimeDescriptorArray`
+const RUNTIME_DESCRIPTOR_ARRAY: [u32; 2] = [2 << 16 | 17, 5302];
+
 /// The text of these files under `shaders/`, one after the other, behind `common.wgsl`.
 macro_rules! wgsl {
     ($($file:literal),+) => {
@@ -37,20 +41,28 @@ impl Module {
         Self::new(&format!("{source}\n{types} const SAMPLES = {samples}u;"))
     }
 
-    pub fn spirv(&self, entry: &str) -> Result<Vec<u32>, RenderError> {
+    fn spirv(&self, entry: &str) -> Result<Vec<u32>, RenderError> {
         let found = self.module.entry_points.iter().find(|known| known.name == entry);
         let shader_stage = found.ok_or_else(|| RenderError::Shader(format!("no entry point `{entry}`")))?.stage;
+        // naga leaves out the capability that a table of textures needs, which SPIR-V 1.5 has without an extension.
+        // Other modules stay at 1.4, since 1.5 forbids the offsets that naga gives to local structs.
+        let has_table =
+            self.module.types.iter().any(|(_, it)| matches!(it.inner, naga::TypeInner::BindingArray { .. }));
         // These shaders are written for Vulkan's clip space, and are trusted to end and to set what they read.
         let options = spv::Options {
-            lang_version: (1, 4),
+            lang_version: (1, if has_table { 5 } else { 4 }),
             flags: spv::WriterFlags::empty(),
             zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
             force_loop_bounding: false,
             ..Default::default()
         };
         let pipeline = spv::PipelineOptions { shader_stage, entry_point: entry.into() };
-        spv::write_vec(&self.module, &self.info, &options, Some(&pipeline))
-            .map_err(|error| RenderError::Shader(error.to_string()))
+        let words = spv::write_vec(&self.module, &self.info, &options, Some(&pipeline));
+        let mut words = words.map_err(|error| RenderError::Shader(error.to_string()))?;
+        if has_table {
+            words.splice(HEADER_WORDS..HEADER_WORDS, RUNTIME_DESCRIPTOR_ARRAY);
+        }
+        Ok(words)
     }
 
     pub fn shader(&self, entry: &str) -> Result<Shader, RenderError> {

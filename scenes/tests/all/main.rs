@@ -3,7 +3,10 @@
 mod cases;
 mod command;
 mod command_line;
+mod engine;
+mod gallery;
 mod generated;
 mod quality;
 mod renderers;
 mod replay;
+mod studio;

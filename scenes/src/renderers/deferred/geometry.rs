@@ -5,6 +5,7 @@ use super::view::CASCADES;
 use super::world::{Layer, World};
 use crate::renderers::RenderError;
 use crate::renderers::wgsl::{Module, wgsl};
+use framewright_vulkano::formats::Formats;
 use framewright_vulkano::prelude::*;
 use vulkano::buffer::Subbuffer;
 
@@ -28,9 +29,11 @@ pub(super) struct Geometry {
 }
 
 impl Geometry {
-    pub fn new(renderer: &Renderer) -> Result<Self, RenderError> {
+    /// `is_traced` says whether acceleration structures are built from the meshes.
+    pub fn new(renderer: &Renderer, is_traced: bool) -> Result<Self, RenderError> {
         let world = World::new();
-        let usage = AccessSet::of(&[Access::StorageRead, Access::Index]);
+        let drawn = AccessSet::of(&[Access::StorageRead, Access::Index]);
+        let usage = if is_traced { drawn.with(Access::AccelInput) } else { drawn };
         let module = Module::new(wgsl!(
             "deferred/view",
             "deferred/sky",
@@ -66,7 +69,7 @@ impl Geometry {
     }
 
     pub fn depth_prepass<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup) -> Image {
-        let depth = setup.image(frame, "depth", Format::D32_SFLOAT, setup.samples);
+        let depth = setup.image(frame, "depth", Formats::DEPTH, setup.samples);
         frame.raster("depth_prepass").uniform(setup.view).storage_read(setup.instances).clear_depth(depth, 0.0).run(
             move |pass| {
                 self.draw(pass.pipeline(&self.prepass), setup, Bind::NONE, &[Layer::Solid, Layer::Shadowless]);
@@ -89,8 +92,8 @@ impl Geometry {
     }
 
     pub fn gbuffer<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup, depth: Image, air: Image) -> GBuffer {
-        let albedo = setup.image(frame, "albedo", Format::R8G8B8A8_SRGB, setup.samples);
-        let normal = setup.image(frame, "normal", setup.hdr, setup.samples);
+        let albedo = setup.image(frame, "albedo", Formats(&[Format::R8G8B8A8_SRGB]), setup.samples);
+        let normal = setup.image(frame, "normal", Formats::HDR_COLOR, setup.samples);
         let gbuffer =
             frame.raster("gbuffer").uniform(setup.view).storage_read(setup.instances).sample(air).depth_read(depth);
         gbuffer.color(albedo, Load::Clear).color(normal, Load::Clear).run(move |pass| {

@@ -58,7 +58,7 @@ impl Meshes {
             Shape::Dome => self.lathe(40, &arc(12, 0.0..FRAC_PI_2, 0.5, Vec2::ZERO)),
             Shape::Cypress => self.cypress(),
             Shape::Ball => self.lathe(48, &arc(24, -FRAC_PI_2..FRAC_PI_2, 1.0, Vec2::ZERO)),
-            Shape::Bead => self.lathe(10, &arc(6, -FRAC_PI_2..FRAC_PI_2, 1.0, Vec2::ZERO)),
+            Shape::Bead => self.lathe(14, &arc(9, -FRAC_PI_2..FRAC_PI_2, 1.0, Vec2::ZERO)),
             Shape::Ring => self.lathe(64, &arc(10, 0.0..TAU, 0.035, Vec2::X)),
         }
         self.ranges.push((shape, start..self.indices.len() as u32));

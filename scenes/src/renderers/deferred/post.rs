@@ -1,15 +1,19 @@
-//! From light to the screen: bloom, exposure, tone mapping and smoothing edges.
+//! From light to the screen: upscaling, bloom, exposure, tone mapping and smoothing edges.
 
 use super::Setup;
 use crate::renderers::wgsl::{Module, wgsl};
 use crate::renderers::{RenderError, image_size};
+use framewright_vulkano::formats::Formats;
 use framewright_vulkano::prelude::*;
+use framewright_vulkano::upscale::{Inputs, Request};
 use glam::UVec2;
 
 /// The share of the picture's light that bloom adds again.
 const BLOOM: f32 = 0.16;
 
 pub(super) struct Post {
+    motion: Pipeline,
+    stretch: Pipeline,
     halve: Pipeline,
     add_back: Pipeline,
     measure: Pipeline,
@@ -18,9 +22,11 @@ pub(super) struct Post {
 }
 
 impl Post {
-    pub fn new() -> Result<Self, RenderError> {
+    pub fn new(samples: u32) -> Result<Self, RenderError> {
         let halve = Module::new(wgsl!("deferred/bloom"))?.fullscreen("filtered")?;
         Ok(Self {
+            motion: Module::with_samples(wgsl!("deferred/view", "deferred/motion"), samples)?.fullscreen("motion")?,
+            stretch: Module::new(wgsl!("deferred/view", "deferred/stretch"))?.fullscreen("stretch")?,
             add_back: halve.clone().state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN }),
             halve,
             measure: Module::new(wgsl!("deferred/exposure"))?.compute("measure")?,
@@ -29,8 +35,45 @@ impl Post {
         })
     }
 
+    /// Finds each pixel's motion, and puts all that an upscaler needs on the blackboard.
+    pub fn request_upscale<'a>(
+        &'a self,
+        frame: &mut Frame<'a>,
+        setup: Setup,
+        color: Image,
+        depth: Image,
+        history: &History,
+    ) {
+        let motion = setup.image(frame, "motion", Formats(&[Format::R16G16_SFLOAT]), 1);
+        frame.raster("find_motion").uniform(setup.view).sample(depth).color(motion, Load::Discard).run(move |pass| {
+            pass.fullscreen(&self.motion, (setup.view, depth));
+        });
+        let inputs = Inputs { color, depth, motion, jitter: setup.jitter.into() };
+        let output = ImageDesc::new(Format::R16G16B16A16_SFLOAT, setup.allocated);
+        frame.put(Request { inputs, history: history.clone(), output });
+    }
+
+    /// `picture` at full size, without an upscaler.
+    pub fn stretch<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup, picture: Image) -> Image {
+        if setup.size == setup.allocated {
+            return picture;
+        }
+        let full = frame.image_of("stretched", Formats::HDR_COLOR, |format| ImageDesc::new(format, setup.allocated));
+        frame.raster("stretch").uniform(setup.view).sample(picture).color(full, Load::Discard).run(move |pass| {
+            pass.fullscreen(&self.stretch, (setup.view, Sampler::LINEAR, picture));
+        });
+        full
+    }
+
     /// Shows `picture`, which is drawn in full, on `target`.
-    pub fn develop<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup, picture: Image, target: Image) {
+    pub fn develop<'a>(
+        &'a self,
+        frame: &mut Frame<'a>,
+        setup: Setup,
+        picture: Image,
+        target: Image,
+        smooths_edges: bool,
+    ) {
         let (bloom, mips) = frame.scope("bloom", |frame| self.bloom(frame, setup, picture));
         let (glare, smallest) = (bloom.mip(0), bloom.mip(mips - 1));
 
@@ -40,7 +83,7 @@ impl Post {
         });
 
         let mut toned = target;
-        if setup.samples == 1 {
+        if smooths_edges {
             toned = frame.image("toned", ImageDesc::new(Format::R8G8B8A8_UNORM, image_size(frame, target)));
         }
         let strength = if setup.effects.bloom { BLOOM / mips as f32 } else { 0.0 };
@@ -60,7 +103,7 @@ impl Post {
     fn bloom<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup, picture: Image) -> (Image, u32) {
         let half = (image_size(frame, picture) / 2).max(UVec2::ONE);
         let mips = half.y.ilog2().saturating_sub(2).max(1);
-        let chain = frame.image("chain", ImageDesc::new(setup.hdr, half).mips(mips));
+        let chain = frame.image_of("chain", Formats::HDR_COLOR, |format| ImageDesc::new(format, half).mips(mips));
         for mip in 0..mips {
             let larger = if mip == 0 { picture.part() } else { chain.mip(mip - 1) };
             frame.raster(format_args!("down_{mip}")).sample(larger).color(chain.mip(mip), Load::Discard).run(

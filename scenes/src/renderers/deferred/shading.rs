@@ -5,6 +5,7 @@ use super::geometry::GBuffer;
 use super::{Setup, tiles};
 use crate::renderers::RenderError;
 use crate::renderers::wgsl::{Module, wgsl};
+use framewright_vulkano::formats::Formats;
 use framewright_vulkano::prelude::*;
 
 /// The 32-bit words that hold a tile's lights, as in `view.wgsl`.
@@ -46,7 +47,7 @@ impl Shading {
     pub fn light<'a>(&'a self, frame: &mut Frame<'a>, setup: Setup, gbuffer: GBuffer, lighting: Lighting) -> Image {
         let (GBuffer { albedo, normal, depth }, Lighting { shadows, air, tile_lights }) = (gbuffer, lighting);
         let (view, lights) = (setup.view, setup.lights);
-        let lit = setup.image(frame, "lit", setup.hdr, setup.samples);
+        let lit = setup.image(frame, "lit", Formats::HDR_COLOR, setup.samples);
         frame
             .raster("lighting")
             .uniform(view)

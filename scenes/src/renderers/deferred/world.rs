@@ -61,7 +61,7 @@ const fn matt(color: Vec3, pattern: Pattern) -> Material {
 const MARBLE: Material = Material { roughness: 0.5, ..matt(vec3(0.72, 0.66, 0.58), Pattern::Stone) };
 const SANDSTONE: Material = matt(vec3(0.62, 0.47, 0.34), Pattern::Masonry);
 const PAVING: Material = Material { roughness: 0.14, ..matt(vec3(0.42, 0.38, 0.35), Pattern::Paving) };
-const FOLIAGE: Material = Material { roughness: 1.0, ..matt(vec3(0.05, 0.1, 0.035), Pattern::Foliage) };
+const FOLIAGE: Material = Material { roughness: 1.0, ..matt(vec3(0.09, 0.19, 0.06), Pattern::Foliage) };
 const GOLD: Material = Material { roughness: 0.3, metallic: 1.0, ..matt(vec3(1.0, 0.7, 0.28), Pattern::Plain) };
 const COPPER: Material = Material { roughness: 0.42, metallic: 0.5, ..matt(vec3(0.14, 0.46, 0.42), Pattern::Stone) };
 const WOOD: Material = Material { layer: Layer::Shadowless, ..matt(vec3(0.04, 0.028, 0.02), Pattern::Plain) };
@@ -200,7 +200,7 @@ impl Site {
             site.place(Shape::Block, vec3(x, y, middle), vec3(width, height, length + width), material);
         };
         slab(self, 0.0, 4.6, TERRACE / 2.0, SANDSTONE);
-        slab(self, 0.0, 3.8, TERRACE - 0.01, MARBLE);
+        slab(self, 0.0, 3.8, TERRACE - 0.001, MARBLE);
         slab(self, 0.0, 3.3, TERRACE, PAVING);
         slab(self, spring + BAY * 0.6, 0.9, 0.16, MARBLE);
         slab(self, spring + BAY * 0.6 + 0.16, 1.2, 0.14, MARBLE);
@@ -226,7 +226,7 @@ impl Site {
         const COLUMNS: u32 = 12;
         let floor = self.stack(centre, &[12.0, 11.0, 10.0, 9.0].map(|width| (Shape::Drum, width, 0.25, MARBLE)));
         for column in 0..COLUMNS {
-            let outwards = Quat::from_rotation_y(TAU * column as f32 / COLUMNS as f32) * Vec3::X;
+            let outwards = Quat::from_rotation_y(TAU * (column as f32 + 0.5) / COLUMNS as f32) * Vec3::X;
             self.column(floor + outwards * 3.7, 5.2);
             self.lamp(centre + outwards * 5.25 + Vec3::Y * 0.62, Vec3::splat(0.12), LAMP_COLORS[3], 4.0);
         }
