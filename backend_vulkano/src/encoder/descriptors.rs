@@ -166,7 +166,7 @@ pub(crate) struct Writer {
 }
 
 impl Writer {
-    pub(super) fn reset(&mut self) -> Result<()> {
+    pub fn reset(&mut self) -> Result<()> {
         for pool in &self.pools[..std::mem::take(&mut self.used)] {
             // SAFETY: the GPU is done with the frame that used its sets.
             unsafe { pool.vk().reset_descriptor_pool(pool.handle, vk::DescriptorPoolResetFlags::empty()) }?;

@@ -78,9 +78,8 @@ impl State {
             Default::default();
     }
 
-    pub fn reset(&mut self) -> Result<()> {
+    pub fn release(&mut self) {
         (self.pipeline, self.binds) = Default::default();
-        self.writer.reset()
     }
 
     pub(super) fn pipeline(&self) -> Option<&Pipeline> {

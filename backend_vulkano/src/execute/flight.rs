@@ -81,18 +81,25 @@ impl Recorder {
         Ok(unsafe { commands.end() }?.handle())
     }
 
+    /// Makes its memory available again.
+    ///
     /// # Safety
     /// The GPU must be done with all that it recorded.
     unsafe fn reset(&mut self) -> Result<()> {
         // SAFETY: passed on to the caller.
         self.commands.iter().flatten().try_for_each(|pool| unsafe { pool.reset() })?;
-        self.state.reset()?;
+        self.staging.reset();
+        self.recorded.clear();
+        self.outcome = None;
+        self.state.writer.reset()
+    }
+
+    /// Lets go of what it kept alive for the GPU.
+    fn release(&mut self) {
+        self.state.release();
         self.pipelines.reset();
         self.keep.clear();
         self.readbacks.clear();
-        self.recorded.clear();
-        self.outcome = None;
-        Ok(())
     }
 }
 
@@ -119,7 +126,8 @@ impl Flight {
         if self.recorders.len() < jobs {
             self.recorders.resize_with(jobs, Mutex::default);
         }
-        self.recorders.iter_mut().for_each(|recorder| recorder.get_mut().staging.reset());
+        // SAFETY: the flight is new, or was recycled when the GPU was done with it.
+        self.recorders.iter_mut().try_for_each(|recorder| unsafe { recorder.get_mut().reset() })?;
         if work.payload.timing != Timing::Off {
             let queries = Queries::begin(self.queries.take(), context, work, program, &measurements.costs)?;
             self.queries = Some(queries);
@@ -187,8 +195,7 @@ impl Flights {
         let done = self.flying.iter().take_while(|flight| is_done(flight)).count();
         self.collect(context, measurements)?;
         for mut flight in self.flying.drain(..done) {
-            // SAFETY: the GPU is done with it.
-            flight.recorders.iter_mut().try_for_each(|recorder| unsafe { recorder.get_mut().reset() })?;
+            flight.recorders.iter_mut().for_each(|recorder| recorder.get_mut().release());
             flight.keep.clear();
             if self.spare.len() < SPARE_FLIGHTS {
                 self.spare.push(flight);

@@ -74,6 +74,7 @@ pub(crate) fn allocate(
     Ok(Arc::new(DeviceMemory::allocate(context.device.clone(), info)?))
 }
 
+#[expect(clippy::large_enum_variant, reason = "it lives on the stack for one call")]
 enum Raw {
     Image(RawImage),
     Buffer(RawBuffer),

@@ -68,7 +68,6 @@ pub(crate) struct Shared {
     #[cfg(feature = "variants")]
     pub pipelines: Arc<Pipelines>,
     pub measurements: Arc<Measurements>,
-    #[expect(clippy::vec_box, reason = "a frame moves its storage by pointer")]
     pub spare_frames: Mutex<Vec<Box<Storage>>>,
     cells: Mutex<Vec<Weak<Cell>>>,
     last: Mutex<FrameStats>,
