@@ -125,8 +125,9 @@ pub(super) fn layout_allows(layout: Layout, access: Access, aspects: Aspects) ->
 
 /// Whether an image made so may be in `layout`.
 pub(super) fn usage_allows(physical: &Physical, layout: Layout) -> bool {
+    let usage = physical.vulkan_usage();
     let [source, target, sampled, storage, color, depth, _, input, rate] =
-        std::array::from_fn(|bit| physical.vulkan_usage() >> bit & 1 != 0);
+        std::array::from_fn(|bit| usage >> bit & 1 != 0);
     match layout {
         Layout::Undefined | Layout::General | Layout::Present => true,
         Layout::ColorAttachment => color,

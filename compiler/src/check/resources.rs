@@ -79,8 +79,8 @@ fn check_use(plan: &Plan, one: &Use, wave: WaveId, site: Site, log: &mut Log) {
     let (instance, physical) = (&plan.instances[binding.instance.index()], plan.physical(binding.instance));
     let access = bound_as(one, binding);
     log.require((instance.first..=instance.last).contains(&wave), Rule::Shape, site, "it is used outside its lifetime");
-    let is_made_for_it =
-        Physical { usage: physical.usage.with(access), ..*physical }.vulkan_usage() == physical.vulkan_usage();
+    let is_made_for_it = physical.usage.contains(access)
+        || Physical { usage: physical.usage.with(access), ..*physical }.vulkan_usage() == physical.vulkan_usage();
     log.require(is_made_for_it, Rule::Usage, site, format_args!("it is not made for `{access}`"));
     let (Some(image), Some(part)) = (physical.desc.image(), one.range.image()) else { return };
     let mut flags = CreateFlags::empty();

@@ -60,7 +60,7 @@ impl Replay<'_> {
             let is_true = !boundary.has_contents || boundary.entry.layout == layout;
             self.log.require(is_true, Rule::Boundary, self.site(body), "the plan expects it in another layout");
         }
-        // Between frames, its owner makes `from` true. That says nothing only if the plan itself was the last to use it.
+        // Its owner makes `from` true between frames. With neither `from` nor `to`, the plan's own uses are pending.
         let follows_itself = import.from == State::Undefined && import.to.is_none();
         let (owner, rows) = (self.bodies[body].is_exclusive.then_some(queue), self.rows_of(body));
         for cell in &mut self.states[rows] {
@@ -141,29 +141,25 @@ impl Replay<'_> {
         let order = &orders[queue.index()];
         let described = order.source(scope.stages, self.now).flushing(scope, self.now);
         let writes = scope.accesses.intersects(WRITES);
+        let is_ready = |Touch { event, seen, .. }: &Touch| {
+            let is_read = event.effect == Effect::Read;
+            match state {
+                State::Used(_) if import.to.is_some() => {
+                    is_read && !writes || order.may_follow(event, scope, seen.is_some())
+                }
+                // Without `to`, a barrier whose source is `from` must be enough, and a read must see the contents.
+                State::Used(_) if is_read || writes => described.is_past(event, queue),
+                State::Used(_) => order.may_follow(event, scope, false),
+                State::HostRead => is_read || orders.iter().any(|order| order.may_follow(event, scope, false)),
+                State::Present => event.queue == queue || order.clock[event.queue.index()] > event.time,
+                // The host waits for the frame before it writes.
+                State::HostWrite | State::Undefined => true,
+            }
+        };
+        let what = if import.to.is_some() { "its use after the frame" } else { "the state that it came in" };
         for cell in region.cells() {
             self.claim(body, &region, cell, desc.image().map(|_| layout), Actor::Outside);
-            let what = if import.to.is_some() { "its use after the frame" } else { "the state that it came in" };
-            self.require_past(
-                body,
-                self.bodies[body].first_cell + cell,
-                Actor::Outside,
-                what,
-                |Touch { event, seen, .. }| {
-                    let is_read = event.effect == Effect::Read;
-                    match state {
-                        State::Used(_) if import.to.is_some() => {
-                            is_read && !writes || order.may_follow(event, scope, seen.is_some())
-                        }
-                        State::Used(_) if is_read || writes => described.is_past(event, queue),
-                        State::Used(_) => order.may_follow(event, scope, false),
-                        State::HostRead => is_read || orders.iter().any(|order| order.may_follow(event, scope, false)),
-                        State::Present => event.queue == queue || order.clock[event.queue.index()] > event.time,
-                        // The host waits for the frame before it writes.
-                        State::HostWrite | State::Undefined => true,
-                    }
-                },
-            );
+            self.require_past(body, self.bodies[body].first_cell + cell, Actor::Outside, what, is_ready);
         }
         self.orders = orders;
     }

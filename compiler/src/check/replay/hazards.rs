@@ -61,7 +61,11 @@ impl Touch {
             // Most cells never hold more than two.
             touches.reserve_exact(2);
         }
+        let has_like = touches.iter().any(|touch| kind(touch) == kind(&self));
         touches.push(self);
+        if !has_like {
+            return;
+        }
         let mut latest = [None; 3];
         for (row, touch) in touches.iter().enumerate().filter(|(_, touch)| kind(touch) == kind(&self)) {
             let slot = &mut latest[era(touch.event.time)];
