@@ -70,7 +70,12 @@ pub enum Error {
     Conflict { pass: Named<PassId>, resource: Named<ResourceId>, range: Range, first: Access, second: Access },
     /// Two attachments of a pass do not go together.
     #[error("pass {pass} has mismatched attachments {resource} and {other}: {cause}")]
-    AttachmentMismatch { pass: Named<PassId>, resource: Named<ResourceId>, other: Named<ResourceId>, cause: Box<str> },
+    AttachmentMismatch {
+        pass: Named<PassId>,
+        resource: Named<ResourceId>,
+        other: Box<Named<ResourceId>>,
+        cause: Box<str>,
+    },
     /// A use's range is empty or reaches past its resource.
     #[error("pass {pass} uses {range} of {resource}, which is empty or out of bounds: it has {}", .whole)]
     OutOfBounds { pass: Named<PassId>, resource: Named<ResourceId>, range: Range, whole: Box<Range> },

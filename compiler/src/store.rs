@@ -124,7 +124,7 @@ impl<B: Columns + Copy + Default> Filling<B> {
 
     #[inline(always)]
     pub fn push(&mut self, world: &mut World, row: B) {
-        if self.batch().len % BATCH == 0 {
+        if self.batch().len.is_multiple_of(BATCH) {
             self.begin_batch(world);
         }
         let batch = self.batch();

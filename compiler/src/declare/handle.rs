@@ -241,7 +241,7 @@ pub trait SelectImage: Select<Kind = kind::Image> {
     }
 
     /// Viewed as another, compatible format.
-    fn as_format(self, format: Format) -> Part<kind::Image> {
+    fn viewed_as(self, format: Format) -> Part<kind::Image> {
         select(self, |selection| selection.format = Some(format))
     }
 }

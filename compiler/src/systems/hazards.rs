@@ -79,7 +79,7 @@ pub(crate) struct Uses<'a> {
 
 struct Sweep<'a, 'b, 'r, 'c> {
     uses: Uses<'a>,
-    /// Whether to make just the edges that contents demand: none between layouts, and no shortcut for crowds.
+    /// Whether to take no shortcut for crowds, though that may take quadratic time.
     exact: bool,
     /// The first `union_count` are in use.
     unions: List<'b, [Set; 2]>,
@@ -120,10 +120,11 @@ pub(crate) fn find_pinned_hazards(
     uses: Uses,
     is_live: impl Fn(PassId) -> bool,
     pins: &[(PassId, UseId)],
+    exact: bool,
     edges: &mut Rows<Edge>,
     scratch: &Bump,
 ) -> Result<(), Growing> {
-    let (mut sweep, phases, mut runs) = Sweep::new(uses, true, edges, scratch);
+    let (mut sweep, phases, mut runs) = Sweep::new(uses, exact, edges, scratch);
     let (mut pins, mut last_side_effect) = (pins.iter().peekable(), NONE);
     for (pass, work) in (0..).map(PassId).zip(uses.work) {
         let own = work.uses.rows().filter(|&id| !uses.touches[id].does.contains(Does::PINNED));
@@ -303,9 +304,9 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             if std::mem::replace(&mut followers.last, rank) == rank {
                 continue;
             }
-            followers.first = followers.first.min(rank);
+            followers.first = if followers.count == 0 { rank } else { followers.first };
             followers.count += 1;
-            if followers.count > CROWD && followers.size == CROWD && !self.exact {
+            if followers.count > CROWD && followers.size == CROWD && !self.exact && followers.first != rank {
                 self.stack.push(Set(followers.first));
             } else {
                 self.stack.extend(self.unions[row]);

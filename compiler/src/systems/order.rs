@@ -24,14 +24,23 @@ pub(crate) fn declared_order<'b>(
         passes.extend(live.ones().map(|pass| PassId(pass as u32)));
         return Ok(passes.into_bump_slice());
     }
-    for renamed in [false, true] {
-        find_pinned_hazards(Uses { cells, tracks, work, touches }, |pass| live[pass.index()], pins, edges, scratch)?;
+    // The shortcuts that keep crowds linear add edges, so only an exact cycle counts.
+    for (exact, renamed) in [(false, false), (true, false), (false, true), (true, true)] {
+        find_pinned_hazards(
+            Uses { cells, tracks, work, touches },
+            |pass| live[pass.index()],
+            pins,
+            exact,
+            edges,
+            scratch,
+        )?;
         let before = predecessors(work.len(), edges.iter().copied(), scratch);
         match stable_order(live.ones().map(|pass| pass as u32), &before, scratch) {
             Ok(order) => {
                 passes.extend(order.into_iter().map(PassId));
                 break;
             }
+            Err(_) if !exact => {}
             Err(cycle) if renamed => return Err(cycle_error(declared, tracks, work, touches, &cycle).into()),
             Err(_) => renamer.rename(Role::PinnedVersion, touches, tracks, scratch)?,
         }

@@ -38,7 +38,7 @@ impl From<Growing> for Stop {
 
 /// `len` copies of `value` in the arena.
 #[inline]
-#[expect(clippy::mut_from_ref, reason = "an arena hands out fresh memory")]
+
 pub(crate) fn filled<T: Copy>(scratch: &Bump, len: usize, value: T) -> &mut [T] {
     scratch.alloc_slice_fill_copy(len, value)
 }

@@ -156,12 +156,13 @@ fn stale_and_foreign_handles_are_never_another_resource() {
 
 #[test]
 fn a_use_must_suit_its_pass_its_queue_and_its_resource() {
-    let cases: [(fn(&mut Graph, framewright::Image), &str); 5] = [
+    type Declare = fn(&mut Graph, framewright::Image);
+    let cases: [(Declare, &str); 5] = [
         (|graph, image| _ = graph.compute("pass").color(image, Load::Clear), "a compute pass"),
         (|graph, image| _ = graph.raster("pass").depth(image, Load::Clear), "R8G8B8A8_UNORM"),
         (|graph, image| _ = graph.transfer("pass").blit_dst(image).on_queue(Queue::Transfer), "transfer queue"),
         (|graph, image| _ = graph.compute("pass").sample(image.previous()), "history"),
-        (|graph, image| _ = graph.compute("pass").sample(image.as_format(Format::R8_UNORM)), "compatible"),
+        (|graph, image| _ = graph.compute("pass").sample(image.viewed_as(Format::R8_UNORM)), "compatible"),
     ];
     for (declare, cause) in cases {
         let error = refuse(|graph| {

@@ -27,7 +27,7 @@ fn usage_and_flags_come_from_live_uses_alone() {
     let unread = graph.buffer("unread", 64);
     graph.compute("fill").storage_write(sky.discard());
     graph.transfer("dead copy").copy_src(sky).copy_dst(unread);
-    graph.compute("dead view").sample(sky.as_format(Format::R32_UINT));
+    graph.compute("dead view").sample(sky.viewed_as(Format::R32_UINT));
     graph.raster("show").sample(sky.cube()).color(out, Load::Discard);
     let plan = plan(&graph);
     let physical = plan.physicals[instances(&plan, sky)[0].physical as usize];
@@ -241,4 +241,26 @@ fn a_prepass_does_not_take_the_merge_that_keeps_the_g_buffer_on_chip() {
     graph.raster("lighting").input(albedo).sample(ao).color(out, Load::Discard);
     let plan = plan_with(&graph, |options| options.async_queues = false);
     assert_eq!(waves(&graph, &plan), ["prepass", "ssao", "gbuffer lighting"]);
+}
+
+#[test]
+fn crowds_of_readers_and_writers_stay_right() {
+    const CROWD: u32 = 200;
+    let mut graph = Graph::new();
+    let (atlas, counts) =
+        (graph.image("atlas", ImageDesc::new(desc().format, [8, 8]).layers(CROWD)), graph.buffer("counts", 64));
+    let first = graph.transfer("zero").clear(counts.discard()).handle();
+    for layer in 0..CROWD {
+        graph.compute("fill").storage_write(atlas.layer(layer)).storage_read_write(counts.unordered());
+    }
+    for reader in 0..2 * CROWD {
+        let out = graph.import("out", BufferDesc(64), Import::new(State::Undefined));
+        match reader {
+            ..CROWD => graph.compute("one").sample(atlas.layer(reader)).storage_write(out),
+            _ => graph.raster("all").sample(atlas).storage_read(counts).storage_write(out),
+        };
+    }
+    graph.compute("early").storage_read(counts.written_by(first)).side_effect();
+    // The checker proves the plan. Following a crowd's first member costs one wave.
+    assert!(plan_with(&graph, |options| options.async_queues = false).waves.len() <= 5);
 }

@@ -195,7 +195,7 @@ fn what_plain_files_lack_round_trips_and_repeated_names_become_unique() {
     let samples = graph.image("x", ImageDesc::new(Format::D24_UNORM_S8_UINT, [4, 4]).layers(6).samples(4));
     let [top, bottom] = ["x#2", "x"].map(|name| graph.acceleration_structure(name, 256));
     graph.set_references(top, [bottom]);
-    let pass = graph.raster("\"\n").sample(flat.cube().as_format(Format::R8_UINT)).accel_read(top);
+    let pass = graph.raster("\"\n").sample(flat.cube().viewed_as(Format::R8_UINT)).accel_read(top);
     pass.resolve(samples.layer(2), flat.aspect(Aspects::DEPTH | Aspects::STENCIL))
         .cost_us(0.1)
         .share(1e-9)

@@ -292,17 +292,29 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         match state.opening {
             _ if Q > 1 && state.visible_on != queue => {}
             Opening::None => {}
+            Opening::Several(wave) => return self.widen_several(state, wave, scope),
             opening => {
                 *match opening {
                     Opening::Before(row) => &mut self.transitions[row as usize].dst,
                     Opening::After(row) => &mut self.afterwards[row as usize].1.dst,
                     Opening::Global(wave) => &mut self.wave(wave).before.global.dst,
-                    Opening::None => return,
+                    Opening::None | Opening::Several(_) => return,
                 } |= scope;
                 return state.visible |= scope;
             }
         }
         self.open_globally(state, scope);
+    }
+
+    #[inline(never)]
+    fn widen_several(&mut self, state: &mut State<Q>, wave: Stamp, scope: Scope) {
+        let Span { start, end } = self.wave(wave).before.transitions;
+        let end = if wave == self.now { self.transitions.len() } else { end as usize };
+        let own = self.transitions[start as usize..end]
+            .iter_mut()
+            .filter(|it| (it.instance, it.new) == (state.instance, state.layout) && !it.dst.is_empty());
+        own.for_each(|transition| transition.dst |= scope);
+        state.visible |= scope;
     }
 
     #[inline(never)]

@@ -251,10 +251,22 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
                 let chains = |state: &State<Q>| {
                     !state.source_waves.contains(&now) && !matches!(state.opening, Opening::After(_))
                 };
+                let opens_now = |state: &State<Q>| {
+                    state.source_waves.contains(&now)
+                        && matches!(state.opening, Opening::Before(_) | Opening::Several(_))
+                };
+                let several = state.opening != next.opening && opens_now(state) && opens_now(next);
                 let blurs = count > MANY_RUNS
                     && state.is_like(next)
-                    && (state.opening == next.opening || chains(state) && chains(next));
-                (blurs || state == next).then(|| state.absorb(next)).is_some()
+                    && (several || state.opening == next.opening || chains(state) && chains(next));
+                if !blurs && state != next {
+                    return false;
+                }
+                state.absorb(next);
+                if several {
+                    state.opening = Opening::Several(now);
+                }
+                true
             });
         }
         self.tracks[row].current |= as_source(need.scope);

@@ -15,6 +15,8 @@ pub(super) enum Opening {
     Global(Stamp),
     /// This row of the transitions before waves.
     Before(u32),
+    /// All of the instance's transitions to its layout before this wave.
+    Several(Stamp),
     /// This row of the transitions after waves.
     After(u32),
 }

@@ -177,7 +177,7 @@ fn lower_bound(pool: &Pool, scratch: &Bump) -> u64 {
 }
 
 /// Offsets for a pool that needs at least `floor` bytes.
-#[expect(clippy::mut_from_ref, reason = "an arena hands out fresh memory")]
+
 fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'b mut [u64] {
     let offsets = filled(scratch, pool.items.len(), 0);
     if !options.alias {

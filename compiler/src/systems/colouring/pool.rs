@@ -104,10 +104,10 @@ pub(super) fn sizes<'b>(
         }
     }));
     let widest = padded.iter().map(|(size, _)| size.alignment).max().unwrap_or(1);
-    if plan.device.max_heap_bytes % widest == 0 && padded.iter().all(|(size, _)| size.bytes % widest == 0) {
+    if plan.device.max_heap_bytes.is_multiple_of(widest) && padded.iter().all(|(size, _)| size.bytes % widest == 0) {
         padded.iter_mut().for_each(|(size, _)| size.alignment = 1);
     }
-    padded.sort_unstable_by(|a, b| b.0.cmp(&a.0));
+    padded.sort_unstable_by_key(|&(size, _)| std::cmp::Reverse(size));
     let (mut sizes, rows) = (List::with_capacity_in(padded.len(), scratch), filled(scratch, needs.len(), None));
     for same in padded.chunk_by(|a, b| a.0 == b.0) {
         same.iter().for_each(|&(_, row)| rows[row] = Some(sizes.len() as u32));

@@ -12,9 +12,6 @@ pub(crate) struct Sizes {
 }
 
 impl Sizes {
-    /// Sizes that change every frame must not fill the cache for ever.
-    const MOST_KNOWN: usize = 1 << 16;
-
     /// The requirements of each of the plan's physicals. Those that no placed instance has get a size of 0.
     pub(super) fn of_plan<'b>(
         &mut self,
@@ -22,6 +19,10 @@ impl Sizes {
         plan: &Plan,
         scratch: &'b Bump,
     ) -> Result<&'b [Requirements], Error> {
+        // Sizes that change every frame must not fill the cache for ever.
+        if self.known.len() > 256 + 8 * plan.physicals.len() {
+            self.known.clear();
+        }
         let needs = filled(scratch, plan.physicals.len(), Requirements::default());
         for instance in &plan.instances {
             let (physical, need) =
@@ -59,9 +60,6 @@ impl Sizes {
             || needs.alignment > 1 << 32
         {
             return Err(format!("it needs {} bytes aligned to {}", needs.size, needs.alignment));
-        }
-        if self.known.len() == Self::MOST_KNOWN {
-            self.known.clear();
         }
         self.known.insert(*physical, needs);
         Ok(needs)

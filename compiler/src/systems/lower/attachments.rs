@@ -57,7 +57,7 @@ pub(super) fn check(cx: &Lowering, pass: PassId, touches: &mut [Touch], special:
     let mismatch = |a: &Use, b: &Use, cause: String| Error::AttachmentMismatch {
         pass: declared.named_pass(pass),
         resource: declared.named_resource(a.resource),
-        other: declared.named_resource(b.resource),
+        other: declared.named_resource(b.resource).into(),
         cause: cause.into(),
     };
     let (mut first, mut depth, mut rate) = (None::<Use>, [None::<Use>; 2], None::<Use>);

@@ -147,7 +147,8 @@ fn check_view(image: &ImageDesc, part: Subresources, used: &Use) -> Result<(), &
         Err("the view's format does not allow that")
     } else if used.selection.cube && !in_shader {
         Err("only a sampled or storage use can view it as a cube")
-    } else if used.selection.cube && (image.size[0] != image.size[1] || image.samples > 1 || part.layers.len() % 6 != 0)
+    } else if used.selection.cube
+        && (image.size[0] != image.size[1] || image.samples > 1 || !part.layers.len().is_multiple_of(6))
     {
         Err("a cube view takes square, single-sampled layers in sixes")
     } else {

@@ -14,13 +14,23 @@ pub(crate) struct Choice<'a> {
     pub levels: &'a [u32],
     /// Empty if all nodes are on graphics.
     pub queues: &'a [Queue],
-    /// Whether each wave waits for all lower levels, so that no queue runs ahead and holds more memory.
-    pub lockstep: bool,
+    pub pace: Pace,
+}
+
+/// How far a queue may run ahead of the others. The further it does, the more memory is in use at once.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// As far as its inputs allow.
+    Free,
+    /// Another queue's wave waits for all of the graphics waves before it but the last.
+    Trailing,
+    /// Each wave waits for all lower levels.
+    Lockstep,
 }
 
 impl<'a> Choice<'a> {
     pub fn one_queue(levels: &'a [u32]) -> Self {
-        Self { levels, queues: &[], lockstep: false }
+        Self { levels, queues: &[], pace: Pace::Free }
     }
 
     pub fn has_several_queues(&self) -> bool {
@@ -48,12 +58,12 @@ pub(crate) struct Draft<'b> {
 impl<'b> Draft<'b> {
     /// Replaces `waves`.
     pub fn new(dag: &Dag, choice: Choice, keep_order: bool, waves: &mut Vec<Wave>, scratch: &'b Bump) -> Self {
-        let Choice { levels, queues, lockstep } = choice;
+        let Choice { levels, queues, pace } = choice;
         let several = choice.has_several_queues();
         let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
         waves.clear();
         let mut later = List::new_in(scratch);
-        let mut last_waves = [None; 3];
+        let (mut last_waves, mut trailed) = ([None; 3], None);
         for level in 0..nodes.keys() {
             let (mut start, level) = (nodes.span(level).start as usize, nodes.of_mut(level));
             if several {
@@ -65,7 +75,12 @@ impl<'b> Draft<'b> {
                     render_passes_last(dag, wave, &mut later);
                 }
                 let queue = choice.queue(wave[0] as usize);
-                let mut waits = if lockstep { lower } else { [None; 3] };
+                let mut waits = match pace {
+                    Pace::Free => [None; 3],
+                    Pace::Trailing => [trailed, None, None],
+                    Pace::Lockstep => lower,
+                };
+                trailed = if queue == Queue::Graphics { last_waves[0] } else { trailed };
                 waits[queue.index()] = None;
                 last_waves[queue.index()] = Some(WaveId(waves.len() as u32));
                 waves.push(Wave { queue, waits, steps: Span::new(start, start + wave.len()), ..Wave::default() });

@@ -20,7 +20,7 @@ pub(crate) use profile::{Life, live_bytes};
 use super::tables::{Dice, Work};
 use crate::{Device, Effort, Options, PassDecl, Queue, Wave};
 use bumpalo::Bump;
-use draft::Choice;
+use draft::{Choice, Pace};
 use levels::Levels;
 use std::cell::LazyCell;
 
@@ -71,7 +71,7 @@ pub(crate) fn choose_queues<'b>(
     levels: &Levels<'b>,
     waves: &mut Vec<Wave>,
     scratch: &'b Bump,
-) -> [Option<Candidate<'b>>; 3] {
+) -> [Option<Candidate<'b>>; 4] {
     let Brief { device, options, hinted, .. } = *brief;
     let (cap, levels) = (brief.cap.max(levels.peak), levels.of_node);
     let may_spread = options.async_queues && device.families[1..] != [None; 2];
@@ -84,7 +84,8 @@ pub(crate) fn choose_queues<'b>(
         return [
             None,
             None,
-            Some(Candidate { choice: Choice { levels, queues, lockstep: false }, within_us: None, cap: None }),
+            None,
+            Some(Candidate { choice: Choice { levels, queues, pace: Pace::Free }, within_us: None, cap: None }),
         ];
     }
 
@@ -93,7 +94,7 @@ pub(crate) fn choose_queues<'b>(
     let spread = |free| {
         let rules = queues::Rules { free, keep_order: brief.keeps_order() };
         let (levels, queues) = queues::spread(dag, device, levels, &tails, rules, scratch);
-        Choice { levels, queues, lockstep: false }
+        Choice { levels, queues, pace: Pace::Free }
     };
     let polishes = hinted > 0.5
         && !brief.keeps_order()
@@ -107,7 +108,7 @@ pub(crate) fn choose_queues<'b>(
     let plain = polish(if has_pins { spread(false) } else { Choice::one_queue(levels) }, false, waves);
     let in_step = has_pins.then(|| {
         let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| node.pinned.unwrap_or_default()));
-        Candidate { choice: Choice { levels, queues, lockstep: true }, within_us: None, cap: None }
+        Candidate { choice: Choice { levels, queues, pace: Pace::Lockstep }, within_us: None, cap: None }
     });
     let may_gain = may_spread && !brief.keeps_order() && dag.nodes.iter().any(|node| !node.burden.alone);
     // The plain plan may turn out to need no opening barrier.
@@ -119,12 +120,16 @@ pub(crate) fn choose_queues<'b>(
         let hope_us = within(plain_us) * (1.0 - 1.5 * ESTIMATED_GAIN * (1.0 - hinted));
         queues::least_busy_time(dag) < hope_us && least_us() < hope_us
     };
-    let mut faster = None;
+    let mut faster = [None, None];
     if may_gain && (has_pins || has_hope(queues::most_time(dag, device, plain.levels, scratch))) {
         let plain_us = plain.predict(dag, device, waves, scratch);
         let choice = has_hope(plain_us).then(|| polish(spread(true), true, waves)).filter(Choice::has_several_queues);
-        let choice = choice.filter(|choice| choice.predict(dag, device, waves, scratch) < within(plain_us));
-        faster = choice.map(|choice| Candidate { choice, within_us: Some(within(plain_us)), cap: Some(cap) });
+        faster = [Pace::Free, Pace::Trailing].map(|pace| {
+            let choice = Some(Choice { pace, ..choice? })
+                .filter(|choice| choice.predict(dag, device, waves, scratch) < within(plain_us))?;
+            Some(Candidate { choice, within_us: Some(within(plain_us)), cap: Some(cap) })
+        });
     }
-    [faster, Some(Candidate { choice: plain, within_us: None, cap: has_pins.then_some(cap) }), in_step]
+    let [free, trailing] = faster;
+    [free, trailing, Some(Candidate { choice: plain, within_us: None, cap: has_pins.then_some(cap) }), in_step]
 }

@@ -1,7 +1,7 @@
 //! Local search over level and queue for small frames with known costs, judged by the cost model itself.
 
 use super::dag::Dag;
-use super::draft::Choice;
+use super::draft::{Choice, Pace};
 use super::profile::{Profile, depth};
 use crate::systems::tables::{Dice, filled};
 use crate::{Device, Queue, Wave};
@@ -50,13 +50,13 @@ impl Search<'_> {
                 best.1.copy_from_slice(now.1);
             }
         }
-        Choice { levels: best.0, queues: best.1, lockstep: false }
+        Choice { levels: best.0, queues: best.1, pace: Pace::Free }
     }
 
     /// The frame's time, and a little more for each node off graphics, so that fewer queues win a tie.
     fn judge(&self, levels: &[u32], queues: &[Queue], waves: &mut Vec<Wave>, scratch: &Bump) -> f32 {
         let moved = queues.iter().filter(|&&queue| queue != Queue::Graphics).count();
-        Choice { levels, queues, lockstep: false }.predict(self.dag, self.device, waves, scratch)
+        Choice { levels, queues, pace: Pace::Free }.predict(self.dag, self.device, waves, scratch)
             * (1.0 + 1e-4 * moved as f32)
     }
 
