@@ -2,6 +2,7 @@
 
 use super::commands::Commands;
 use super::program::Program;
+use super::programs::IDLE_RUNS;
 use super::timing::Queries;
 use super::{Measurements, Timing, Work};
 use crate::device::{Context, Progress};
@@ -19,8 +20,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use vulkano::VulkanObject;
 use vulkano::command_buffer::{CommandBufferBeginInfo, CommandBufferLevel, CommandBufferUsage, RecordingCommandBuffer};
 
-/// Flights beyond so many spare ones are freed.
-const SPARE_FLIGHTS: usize = 16;
+/// However many graphs a frame has, no more than these are in flight. Loading assets makes one for each.
+const MOST_FLIGHTS: usize = 32;
 
 /// Tells when some work is done.
 #[derive(Clone)]
@@ -162,6 +163,7 @@ impl Flights {
     /// Queues a flight that so far waits only for the work before it.
     pub fn begin(&mut self, frame: u64, submitted: Progress) {
         let flight = self.spare.pop().unwrap_or_default();
+        self.spare.retain(|spare| spare.frame + IDLE_RUNS > frame);
         self.flying.push_back(Flight { ticket: Ticket::Queues(submitted), frame, departed: false, ..flight });
     }
 
@@ -185,21 +187,20 @@ impl Flights {
     /// Waits for the flights of all frames up to `through`, and recycles them in order. Later ones stay even if they
     /// are done, so that the number of flights does not depend on the GPU's pace.
     pub fn retire(&mut self, context: &Context, through: u64, measurements: &Measurements) -> Result<()> {
-        let is_due = |flight: &Flight| flight.frame <= through;
-        let last = self.flying.iter().rfind(|flight| is_due(flight) && matches!(flight.ticket, Ticket::Queues(_)));
+        let surplus = (self.flying.len() + 1).saturating_sub(MOST_FLIGHTS);
+        let due = self.flying.partition_point(|flight| flight.frame <= through).max(surplus);
+        let last = self.flying.range(..due).rfind(|flight| matches!(flight.ticket, Ticket::Queues(_)));
         last.map(|flight| flight.ticket.is_done(context, u64::MAX)).transpose()?;
-        let is_done = |flight: &Flight| match &flight.ticket {
-            Ticket::Queues(_) => is_due(flight),
-            Ticket::Engine(done) => is_due(flight) && done.load(Ordering::Acquire),
+        let is_done = |flight: &&Flight| match &flight.ticket {
+            Ticket::Queues(_) => true,
+            Ticket::Engine(done) => done.load(Ordering::Acquire),
         };
-        let done = self.flying.iter().take_while(|flight| is_done(flight)).count();
+        let done = self.flying.range(..due).take_while(is_done).count();
         self.collect(context, measurements)?;
         for mut flight in self.flying.drain(..done) {
             flight.recorders.iter_mut().for_each(|recorder| recorder.get_mut().release());
             flight.keep.clear();
-            if self.spare.len() < SPARE_FLIGHTS {
-                self.spare.push(flight);
-            }
+            self.spare.push(flight);
         }
         Ok(())
     }

@@ -29,7 +29,7 @@ pub use timing::{PassTiming, Timing, Timings};
 
 use crate::device::Context;
 use crate::error::ensure;
-use crate::frame::Payload;
+use crate::frame::{Attached, Payload};
 use crate::memory::Transients;
 use crate::pipeline::Pipelines;
 use crate::planner::{Costs, Planned};
@@ -226,7 +226,7 @@ fn ensure_engine_can_submit(context: &Context, work: &Work<'_>, sink: &Sink<'_>)
     let plain = payload.waits.is_empty() && payload.signals.is_empty() && payload.timing == Timing::Off;
     let windows = planned.plan.boundaries.iter().any(|boundary| {
         let resource = planned.plan.instances[boundary.instance.index()].resource;
-        matches!(payload.attached.get(resource.index()), Some(crate::frame::Attached::Window(_)))
+        matches!(payload.attached.get(resource.index()), Some(Attached::Window(_)))
     });
     ensure!(plain && !windows, "a frame that the engine submits can have no window, semaphore or timing");
     match sink {

@@ -193,3 +193,16 @@ fn resources_held_at_shutdown_are_reported_with_their_line() {
     let leaks: Vec<_> = renderer.shutdown().iter().map(ToString::to_string).collect();
     assert_eq!(leaks, [format!("`held` is still held; it was created at {}:{line}", file!())]);
 }
+
+#[test]
+fn loading_many_assets_holds_bounded_memory_and_gives_it_back() {
+    let gpu = Validated::new();
+    let renderer = gpu.renderer();
+    let load = |count| {
+        (0..count).for_each(|_| drop(renderer.buffer_asset("asset", &[1; 4], AccessSet::EMPTY).unwrap()));
+        renderer.usage().objects
+    };
+    assert_eq!(load(40), load(40));
+    (0..130).for_each(|_| renderer.begin_frame().submit().unwrap());
+    assert!(renderer.usage().objects < 10, "{:?}", renderer.usage());
+}
