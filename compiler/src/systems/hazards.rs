@@ -100,18 +100,23 @@ pub(crate) fn find_hazards<'b>(
     let (mut sweep, phases, mut runs) = Sweep::new(uses, false, edges, temporary);
     let firsts = filled(scratch, order.len() + 1, 0);
     let mut last_side_effect = NONE;
-    for ((rank, pass), end) in (0..).zip(order).zip(&mut firsts[1..]) {
-        let work = &uses.work[pass.index()];
-        let (mut at, touches) = (0, &uses.touches[work.uses.rows()]);
-        while let Some(touch) = sweep.plain_uses(phases, rank, touches, &mut at) {
-            sweep.touch(phases, &mut runs, rank, work.uses.start as usize + at, touch)?;
-            at += 1;
+    let mut rank = 0;
+    // Passes that were declared one after another have their uses so too, and are swept without a loop for each.
+    for passes in order.chunk_by(|a, b| a.0 + 1 == b.0 && !uses.work[a.index()].side_effect) {
+        let (first, last) = (&uses.work[passes[0].index()], &uses.work[passes[passes.len() - 1].index()]);
+        let (mut id, touches) = (first.uses.start as usize, &uses.touches[..last.uses.end as usize]);
+        let to_rank = u32::wrapping_sub(rank, passes[0].0);
+        while let Some(touch) = sweep.plain_uses(phases, to_rank, touches, &mut id) {
+            sweep.touch(phases, &mut runs, touch.pass.0.wrapping_add(to_rank), id, touch)?;
+            id += 1;
         }
-        if work.side_effect {
-            sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank)), rank)?;
+        rank += passes.len() as u32;
+        if last.side_effect {
+            sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank - 1)), rank - 1)?;
         }
-        *end = sweep.edges.count();
     }
+    sweep.edges.iter().zip(1..).for_each(|(edge, end)| firsts[edge.to as usize + 1] = end);
+    (1..firsts.len()).for_each(|rank| firsts[rank] = firsts[rank].max(firsts[rank - 1]));
     Ok(firsts)
 }
 
@@ -164,18 +169,18 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
     }
 
     /// Goes on from `at` over the uses that [`Self::enter`] would give one edge at most, with no branch between the cases.
-    /// Gives the use that it stops at.
+    /// Gives the use that it stops at. `to_rank` is what a pass's rank exceeds its id by.
     #[inline(always)]
     fn plain_uses<'t>(
         &mut self,
         phases: &mut [Phase],
-        rank: u32,
+        to_rank: u32,
         touches: &'t [Touch],
         at: &mut usize,
     ) -> Option<&'t Touch> {
         let ((edges, mut count), mut unions, mut stop) = (self.edges.raw(), self.union_count, None);
-        for (next, touch) in touches.iter().enumerate().skip(*at) {
-            let phase = &mut phases[touch.track as usize];
+        for (next, touch) in (*at..).zip(&touches[*at..]) {
+            let (phase, rank) = (&mut phases[touch.track as usize], touch.pass.0.wrapping_add(to_rank));
             let (joins, members) = (phase.admits(touch), phase.members);
             let before = select_unpredictable(joins, phase.before, members);
             let slots = edges.get_mut(count).zip(self.unions.get_mut(unions));

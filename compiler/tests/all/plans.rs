@@ -64,6 +64,20 @@ fn unordered_uses_share_a_wave() {
 }
 
 #[test]
+fn unordered_uses_on_two_queues_do_not_overlap() {
+    let mut graph = Graph::new();
+    let counts = graph.buffer("counts", 256);
+    graph.transfer("zero").clear(counts.discard());
+    for queue in [Queue::Graphics, Queue::Compute] {
+        graph.compute(queue.name()).storage_read_write(counts.unordered()).on_queue(queue);
+    }
+    graph.compute("sum").storage_read(counts).side_effect();
+    let plan = plan(&graph);
+    assert_eq!(waves(&graph, &plan), ["zero", "graphics", "compute", "sum"]);
+    assert_eq!(plan.waves[2].waits[Queue::Graphics.index()], Some(WaveId(1)));
+}
+
+#[test]
 fn reading_a_structure_reads_what_it_references() {
     let mut graph = Graph::new();
     let [bottom, top, unused] = ["bottom", "top", "unused"].map(|name| graph.acceleration_structure(name, 4096));

@@ -7,6 +7,7 @@ mod engine;
 mod gallery;
 mod generated;
 mod quality;
+mod readme;
 mod renderers;
 mod replay;
 mod studio;

@@ -235,6 +235,10 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     pub fn access(&mut self, state: &mut State<Q>, need: &Need, range: impl FnOnce() -> (InstanceId, Range)) {
         let queue = self.queue();
         if self.joins(state, need) {
+            if need.class == Class::Unordered {
+                // The validation layer takes writes that overlap on two queues for a race, atomic or not.
+                self.wait_for(self.now, state.current_waves);
+            }
             self.make_visible(state, need.scope);
         } else {
             let moves = self.changes_owner(state);
