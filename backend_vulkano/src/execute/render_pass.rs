@@ -180,6 +180,12 @@ impl Encoder<'_> {
                 Slot::ShadingRate => rate = Some(self.shading_rate(&attachment.view, info.image_view, render_pass)?),
             }
         }
+        ensure!(
+            depth.zip(stencil).is_none_or(|(depth, stencil)| depth.resolve_mode == stencil.resolve_mode)
+                || run.context.properties().independent_resolve_none == Some(true),
+            "its render pass has both depth and stencil attached and resolves only one, which this device cannot do; \
+             resolve both"
+        );
         let mut info = vk::RenderingInfo::default()
             .flags(flags)
             .render_area(rect(run.render_area(self.declared, render_pass)))

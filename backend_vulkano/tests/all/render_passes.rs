@@ -119,6 +119,22 @@ fn a_pass_tests_and_writes_only_what_it_declared() {
 }
 
 #[test]
+fn depth_resolves_without_stencil_or_is_refused_where_the_device_cannot() {
+    let gpu = Validated::new();
+    let mut frame = gpu.renderer().begin_frame();
+    let desc = ImageDesc::new(Format::D32_SFLOAT_S8_UINT, [1, 1]);
+    let (both, depth) = (frame.image("both", desc.samples(4)), frame.image("flat", desc).aspect(Aspects::DEPTH));
+    frame.raster("resolve").clear_depth(both, 0.5).resolve(both, depth);
+    let result = frame.readback(depth);
+    if gpu.device().physical_device().properties().independent_resolve_none == Some(true) {
+        frame.submit().unwrap();
+        assert_eq!(words(&result), [0.5f32.to_bits()]);
+    } else {
+        assert_says(frame.submit(), &["`resolve`", "resolve both"]);
+    }
+}
+
+#[test]
 fn multiview_draws_both_eyes_and_reads_each_as_an_input() {
     const LAYERED: &str = "
         @group(0) @binding(0) var eyes: texture_2d_array<f32>;
