@@ -130,3 +130,13 @@ fn deferred_renders_without_half_float_attachments() {
         Picture(pixels.wait().unwrap()).distance(&Studio::new().settled(BuiltIn::Deferred, Options::default()));
     assert!(distance < 0.5, "the fallback changes the picture by {distance}");
 }
+
+#[test]
+fn a_refitted_world_traces_as_a_newly_built_one() {
+    let studio = Studio::new();
+    let [refitted, built] = [0; 2].map(|_| BuiltIn::DeferredTraced.load(&studio.renderer).unwrap());
+    studio.paint(&*refitted, Options::default(), 0);
+    // By then the hoops have turned. Neither frame has a history, since the other's comes between.
+    let [built, refitted] = [built, refitted].map(|painter| studio.paint(&*painter, Options::default(), 300));
+    assert!(built == refitted, "they differ by {}", built.distance(&refitted));
+}

@@ -97,7 +97,7 @@ impl Deferred {
         })
     }
 
-    /// Declares one view, which fills `target`. Give each view of a frame a subgraph and a memory of its own.
+    /// Declares one view, which fills `target`. Give each view of a frame a scope and a memory of its own.
     pub fn declare_view<'a>(
         &'a self,
         frame: &mut Frame<'a>,
@@ -132,11 +132,14 @@ impl Deferred {
             };
             picture = self.reflections.add(frame, setup, picture, mirrored);
         }
+        // An upscaler replaces this.
+        frame.put(Upscaled(picture));
         if let Some(features) = take.upscaler {
             self.post.request_upscale(frame, setup, picture, depth, &memory.upscaled);
             frame.extension_point(upscale::POINT, features, &())?;
         }
-        let Upscaled(picture) = frame.get_or(|frame| Upscaled(self.post.stretch(frame, setup, picture)));
+        let upscaled = frame.get().map(|Upscaled(image)| image).filter(|&image| image != picture);
+        let picture = upscaled.unwrap_or_else(|| self.post.stretch(frame, setup, picture));
         let has_jagged_edges = setup.samples == 1 && take.upscaler.is_none();
         self.post.develop(frame, setup, picture, target, has_jagged_edges);
         Ok(())
