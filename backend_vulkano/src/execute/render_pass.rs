@@ -249,14 +249,19 @@ impl Encoder<'_> {
     /// Does for a merged pass what a barrier and load ops would do for one on its own.
     pub(super) fn continue_rendering(&mut self, pass: PassOp) {
         let (run, step) = (self.run, &self.run.plan.steps[pass.step as usize]);
-        // The validation layer ignores remapped locations, so it takes any earlier draw for a write to an input.
+        let Some(render_pass) = step.render_pass.map(|index| &run.plan.render_passes[index as usize]) else { return };
+        // The validation layer ignores remapped locations, so it may take any such draw for a write to an input.
         let is_input = |used: framewright::Use| {
             used.access == framewright::Access::Input && run.plan.bindings[used.id.index()].slot.is_some()
         };
-        if step.local_barrier || self.declared.uses(pass.pass).any(is_input) {
+        let is_read = |it: &framewright::Attachment| it.layout == framewright::Layout::LocalRead;
+        let is_remapped = run.program.remappings[pass.target as usize].is_some();
+        if step.local_barrier
+            || self.declared.uses(pass.pass).any(is_input)
+            || is_remapped && run.plan.attachments_of(render_pass).iter().any(is_read)
+        {
             global_barrier(&run.context.vk, self.handle, Plan::LOCAL_READ, vk::DependencyFlags::BY_REGION);
         }
-        let Some(render_pass) = step.render_pass.map(|index| &run.plan.render_passes[index as usize]) else { return };
         for id in self.declared.use_ids(pass.pass).rows().filter(|&id| run.plan.bindings[id].clears) {
             let used = self.declared.use_in(pass.pass, UseId(id as u32));
             let format = self.declared.resource(used.resource).desc.image().map(|image| used.view_format(image.format));
