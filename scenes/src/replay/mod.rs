@@ -41,6 +41,9 @@ use framewright_vulkano::{Frame, Renderer, Timing};
 use pace::{Pace, Paces};
 use program::{Holder, Program};
 
+/// The largest target of a copy.
+const COPY_BYTES: u64 = 1 << 31;
+
 /// Why a replay failed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -51,6 +54,16 @@ pub enum Error {
     /// The device could not run it.
     #[error(transparent)]
     Device(#[from] framewright_vulkano::Error),
+    /// A copy is past what replay keeps noise for.
+    #[error(
+        "pass `{pass}` copies more than {COPY_BYTES} bytes to `{resource}`, which is replay's limit; shrink the scene"
+    )]
+    LargeCopy {
+        /// The pass, or the import that is filled.
+        pass: String,
+        /// The target.
+        resource: String,
+    },
     /// A plan left other contents in these resources than reference mode did.
     #[error("the result differs from reference mode's in `{}`", .0.join("`, `"))]
     Differs(Vec<String>),

@@ -1,12 +1,12 @@
 //! A graph with its bodies, ready to be declared into any number of frames.
 
-use super::Result;
 use super::body::{self, BARE_SIDE, Body, Noise, Shaders};
 use super::draft::{Draft, DraftResource};
 use super::fit::StandIns;
 use super::pace::Paces;
+use super::{COPY_BYTES, Error, Result};
 use framewright::scene::{Handles, Scene};
-use framewright::{AccessSet, CreateFlags, Ownership, PassKind, Physical, Sharing, kind};
+use framewright::{Access, AccessSet, CreateFlags, Ownership, PassKind, Physical, Sharing, kind};
 use framewright_vulkano::{External, Frame, History, Persistent, Renderer};
 
 /// What holds a resource from frame to frame.
@@ -56,6 +56,12 @@ impl Program {
         shaders: &mut Shaders,
         stand_ins: &mut StandIns,
     ) -> Result<Self> {
+        for (pass, one) in draft.passes.iter().flat_map(|pass| pass.uses.iter().map(move |one| (pass, one))) {
+            if one.access == Access::CopyDst && draft.desc(one.resource).bytes_of(one.range) > COPY_BYTES {
+                let resource = draft.resources[one.resource].name.clone();
+                return Err(Error::LargeCopy { pass: pass.name.clone(), resource });
+            }
+        }
         let bodies = body::write(&mut draft, paces, shaders, stand_ins)?;
         let usages = draft.usages();
         let mut flags = vec![CreateFlags::empty(); usages.len()];

@@ -5,7 +5,7 @@ use framewright::scene::Scene;
 use framewright::{Options, Stats};
 use framewright_vulkano::{Frame, Renderer, Timing, Timings};
 use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// What some frames of a replay gave.
 #[derive(Clone, Debug)]
@@ -69,15 +69,21 @@ pub fn measure_costs<'a, E: From<framewright_vulkano::Error>>(
     renderer: &Renderer,
     mut frame: impl FnMut() -> std::result::Result<Frame<'a>, E>,
 ) -> std::result::Result<(), E> {
-    renderer.calibrate()?;
-    // The first frame makes pipelines and touches memory for the first time.
-    for timing in [Timing::Off].into_iter().chain([Timing::Solo, Timing::Share].repeat(3)) {
+    const WARM_UP: Duration = Duration::from_millis(300);
+    let mut run = |timing| {
         let mut frame = frame()?;
         frame.set_timing(timing);
         frame.submit()?;
-        renderer.wait_idle()?;
+        Ok::<_, E>(renderer.wait_idle()?)
+    };
+    // The first frame makes pipelines, and the next ones bring an idle device's clock up.
+    run(Timing::Off)?;
+    let start = Instant::now();
+    while start.elapsed() < WARM_UP {
+        run(Timing::Off)?;
     }
-    Ok(())
+    renderer.calibrate()?;
+    [Timing::Solo, Timing::Share].repeat(4).into_iter().try_for_each(run)
 }
 
 /// Runs `frames` frames of `scene` in reference mode and with each of `plans`, and gives the checksum if all agree.

@@ -3,7 +3,7 @@
 use crate::command::{assert_says, failure, json, output};
 use framewright::random::Generator;
 use framewright::scene::Scene;
-use framewright::{Memory, Options, Plan};
+use framewright::{AccessSet, Graph, Memory, Options, Ownership, Plan, prelude::*};
 use framewright_scenes::catalog;
 use framewright_scenes::replay::{Checksum, Replayer, compare};
 use framewright_vulkano::{Gpu, Renderer, Settings};
@@ -61,6 +61,17 @@ fn random_graphs_give_the_reference_checksum() {
 fn rare_uses_give_the_reference_checksum() {
     let scene = Scene::parse(include_bytes!("../rare-uses.json")).unwrap();
     assert_agree(0, 2, [("rare uses".into(), scene, default_and_shuffled())]);
+}
+
+#[test]
+fn a_history_that_is_kept_before_it_is_written_gives_the_reference_checksum() {
+    let mut graph = Graph::new();
+    let desc = ImageDesc::new(Format::R8G8B8A8_UNORM, [16, 16]);
+    let history = graph.resource("history", desc, Ownership::History, AccessSet::EMPTY);
+    let screen = graph.import("screen", desc, Import::new(State::Undefined));
+    graph.raster("draw").color(history, Load::Keep);
+    graph.raster("show").input(history).color(screen, Load::Discard);
+    assert_agree(0, 3, [("history".into(), Scene::new(graph).unwrap(), vec![Options::default()])]);
 }
 
 /// The checksum of one frame of `scene`, with its default plan changed by `change`.

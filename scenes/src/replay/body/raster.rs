@@ -129,19 +129,18 @@ impl Author<'_> {
                 continue;
             };
             let mut masks = Masks::default();
+            let is_empty = one.load == Load::Discard || one.load == Load::Keep && !self.is_all_known(one);
             match one.access {
                 Access::Color => {
                     masks.colors = 1 << canvas.targets.colors.len();
                     canvas.targets.colors.push(Scalar::of(one.view.format.unwrap_or(image.format), part.aspects));
                 }
                 Access::Depth => masks.written = part.aspects,
-                Access::DepthRead => canvas.all.tested |= part.aspects,
-                Access::Input => {}
+                Access::DepthRead if self.is_all_known(one) => canvas.all.tested |= part.aspects,
+                Access::DepthRead | Access::Input => {}
                 _ => continue,
             }
-            for all in
-                [Some(&mut canvas.all), (one.load == Load::Discard).then_some(&mut canvas.empty)].into_iter().flatten()
-            {
+            for all in [Some(&mut canvas.all), is_empty.then_some(&mut canvas.empty)].into_iter().flatten() {
                 (all.colors, all.written) = (all.colors | masks.colors, all.written | masks.written);
             }
             let [width, height, slices] = image.mip_size(part.mips.start);
