@@ -1,6 +1,6 @@
 //! A pass's uses in vulkano-taskgraph's terms.
 
-use framewright::{Access, Aspects, Declared, InstanceId, Load, PassId, PassKind, Plan, ShaderStages, Use};
+use framewright::{Access, Aspects, Declared, InstanceId, Layout, Load, PassId, PassKind, Plan, ShaderStages, Use};
 use vulkano::image::ImageLayout;
 use vulkano_taskgraph::resource::{AccessTypes, ImageLayoutType};
 
@@ -18,6 +18,13 @@ pub(super) struct Touch {
 impl Touch {
     pub fn layout(&self) -> ImageLayout {
         self.types.image_layout(self.layout_type)
+    }
+
+    pub fn plan_layout(&self) -> Layout {
+        use Layout::*;
+        let optimal =
+            [ColorAttachment, DepthStencilAttachment, DepthStencilReadOnly, ShaderReadOnly, TransferSrc, TransferDst];
+        optimal.into_iter().find(|layout| layout.to_vulkan() == self.layout() as i32).unwrap_or(General)
     }
 }
 

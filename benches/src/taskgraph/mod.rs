@@ -5,18 +5,20 @@
 
 mod accesses;
 mod edges;
+mod execute;
 
 use crate::Result;
 use accesses::Touch;
+use ash::vk;
+use execute::{Bodies, Node};
 use framewright::{Access, Compiler, Desc, Device, Graph, Load, Options, Plan};
 use std::sync::Arc;
 use vulkano::buffer::{Buffer, BufferCreateInfo};
 use vulkano::device::Queue;
-use vulkano::image::{Image, ImageCreateInfo, ImageUsage};
-use vulkano_taskgraph::command_buffer::RecordingCommandBuffer;
+use vulkano::image::{Image, ImageCreateInfo, ImageType};
 use vulkano_taskgraph::graph::{AttachmentInfo, CompileInfo, ExecutableTaskGraph, TaskGraph, TaskNodeBuilder};
 use vulkano_taskgraph::resource::{Flight, Resources};
-use vulkano_taskgraph::{Id, QueueFamilyType, Task, TaskContext, TaskResult};
+use vulkano_taskgraph::{Id, QueueFamilyType};
 
 /// A graph as the peer's user would hold it.
 pub struct Outline {
@@ -25,6 +27,7 @@ pub struct Outline {
     resources: Vec<Description>,
 }
 
+#[derive(Clone)]
 enum Description {
     Image(ImageCreateInfo),
     Buffer(BufferCreateInfo),
@@ -38,22 +41,41 @@ impl Outline {
     }
 
     /// The outline of the steps of `plan`, which has one queue and neither aliases nor merges.
-    pub fn of_plan(graph: &Graph, plan: &Plan) -> Result<Self> {
+    fn of_plan(graph: &Graph, plan: &Plan) -> Result<Self> {
         let declared = graph.declared();
         let nodes: Vec<_> = plan.steps.iter().map(|step| accesses::touches(&declared, plan, step.pass)).collect();
         let describe = |instance: &framewright::Instance| -> Result<Description> {
             let physical = &plan.physicals[instance.physical as usize];
-            let Desc::Image(image) = physical.desc else { return Ok(Description::Buffer(Default::default())) };
-            let format = ash::vk::Format::from_raw(image.format.raw() as i32);
+            let usage = physical.vulkan_usage();
+            let Desc::Image(image) = physical.desc else {
+                let (size, usage) = (physical.desc.bytes(), vk::BufferUsageFlags::from_raw(usage).into());
+                return Ok(Description::Buffer(BufferCreateInfo { size, usage, ..Default::default() }));
+            };
             Ok(Description::Image(ImageCreateInfo {
-                format: format.try_into().map_err(|()| "vulkano lacks a format")?,
+                image_type: if image.volume { ImageType::Dim3d } else { ImageType::Dim2d },
+                format: vk::Format::from_raw(image.format.raw() as i32)
+                    .try_into()
+                    .map_err(|()| "vulkano lacks a format")?,
+                extent: image.size,
+                array_layers: image.layers,
+                mip_levels: image.mips,
                 samples: image.samples.try_into().map_err(|()| "vulkano lacks a sample count")?,
-                usage: ImageUsage::from(ash::vk::ImageUsageFlags::from_raw(physical.vulkan_usage())),
+                usage: vk::ImageUsageFlags::from_raw(usage).into(),
                 ..Default::default()
             }))
         };
         let resources = plan.instances.iter().map(describe).collect::<Result<_>>()?;
         Ok(Self { edges: edges::fewest(&nodes, plan.instances.len()), nodes, resources })
+    }
+
+    /// Makes `plan` name the layouts that the peer puts images in, so that its bodies can run under the peer.
+    fn impose_layouts(&self, plan: &mut Plan) {
+        for touch in self.nodes.iter().flatten().filter(|touch| touch.is_image) {
+            plan.bindings[touch.declared.id.index()].layout = touch.plan_layout();
+        }
+        for attachment in &mut plan.attachments {
+            attachment.layout = plan.bindings[attachment.first_use.index()].layout;
+        }
     }
 }
 
@@ -64,25 +86,6 @@ pub enum Rendering {
     ByPeer,
     /// The bodies, with dynamic rendering.
     ByBodies,
-}
-
-/// What the nodes record. It is given a node's position in the outline.
-pub type Bodies = dyn Fn(usize, &mut RecordingCommandBuffer<'_>);
-
-struct Node(usize);
-
-impl Task for Node {
-    type World = Bodies;
-
-    unsafe fn execute(
-        &self,
-        commands: &mut RecordingCommandBuffer,
-        _: &mut TaskContext,
-        bodies: &Bodies,
-    ) -> TaskResult {
-        bodies(self.0, commands);
-        Ok(())
-    }
 }
 
 #[derive(Clone, Copy)]
@@ -100,8 +103,9 @@ pub struct Peer {
 
 /// A compiled task graph.
 pub struct Compiled {
-    /// The peer's own form.
-    pub executable: ExecutableTaskGraph<Bodies>,
+    executable: ExecutableTaskGraph<Bodies>,
+    /// The virtual resource for each instance.
+    ids: Vec<ResourceId>,
 }
 
 impl Peer {
@@ -137,7 +141,7 @@ impl Peer {
         let info = CompileInfo { queues: &[&self.queue], flight_id: self.flight, ..Default::default() };
         // SAFETY: the edges order all accesses that conflict, and the queue can do every kind of work.
         let executable = unsafe { graph.compile(&info) }.map_err(|error| error.to_string())?;
-        Ok(Compiled { executable })
+        Ok(Compiled { executable, ids })
     }
 }
 
