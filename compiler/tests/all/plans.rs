@@ -78,6 +78,18 @@ fn unordered_uses_on_two_queues_do_not_overlap() {
 }
 
 #[test]
+fn a_dropped_opening_barrier_leaves_its_write_in_the_closing_one() {
+    let mut graph = Graph::new();
+    let arguments = graph.buffer("arguments", 256);
+    let indices = graph.import("indices", BufferDesc(256), Import::new(Access::StorageRead));
+    graph.raster("fill").storage_write(arguments.discard());
+    graph.raster("draw").indirect(arguments).index(indices).side_effect();
+    let plan = plan(&graph);
+    assert!(plan.waves[0].before.is_empty());
+    assert!(plan.waves[1].after.global.dst.accesses.contains(framewright::Accesses::SHADER_STORAGE_WRITE));
+}
+
+#[test]
 fn reading_a_structure_reads_what_it_references() {
     let mut graph = Graph::new();
     let [bottom, top, unused] = ["bottom", "top", "unused"].map(|name| graph.acceleration_structure(name, 4096));

@@ -131,11 +131,14 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     let Sweep { emitter, tracks: states, .. } = sweep;
     let (mut afterwards, early) = emitter.finish();
     for [first, second] in early.waves.into_iter().filter(|[(first, _), _]| *first != 0) {
-        let dropped = opening_is_idle(from, states, first, body, plan);
-        if dropped {
-            plan.waves[first.0 as usize - 1].before = Barrier::default();
+        let fenced = idle_opening(from, states, first, body, plan);
+        if let Some(fenced) = fenced {
+            let wave = &mut plan.waves[first.0 as usize - 1];
+            wave.before = Barrier::default();
+            let queue = wave.queue;
+            opening::name_in_last_barrier(plan, queue, fenced, first.1);
         }
-        if let Some(births) = Some(if dropped { second } else { first }).filter(|(wave, _)| *wave != 0) {
+        if let Some(births) = Some(if fenced.is_some() { second } else { first }).filter(|(wave, _)| *wave != 0) {
             early.close_the_loop(births, &mut plan.waves, &mut plan.transitions);
         }
     }
@@ -154,25 +157,26 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     narrow_first_stages(from, terms, plan);
 }
 
-/// Whether a queue's first wave with births has a barrier only against the frame before, and needs none.
-fn opening_is_idle<const Q: usize>(
+/// If a queue's first wave with births has a barrier only against the frame before and needs none, the uses that later
+/// barriers order in its place.
+fn idle_opening<const Q: usize>(
     from: &Sources,
     states: &[State<Q>],
     (stamp, dst): (Stamp, Scope),
     body: Span,
     plan: &Plan,
-) -> bool {
+) -> Option<Scope> {
     let (row, offset) = (stamp as usize - 1, body.start as usize);
     let wave = &plan.waves[row];
     if !wave.before.transitions.is_empty() || !wave.before.global.src.is_empty() || wave.steps.is_empty() {
-        return false;
+        return None;
     }
     let uses =
         plan.steps_of(wave).iter().flat_map(|step| &from.uses.touches[from.uses.work[step.pass.index()].uses.rows()]);
     let born = uses.map(|touch| from.instances.of_track[touch.track as usize] as usize);
     let elsewhere = from.clocks.iter().zip(&plan.waves[offset..]).filter(|(_, other)| other.queue != wave.queue);
     let settled = elsewhere.map(|(clock, _)| clock[wave.queue.index()] as usize + offset).max().unwrap_or(0);
-    opening::is_ordered_already(plan, (row, dst), born, settled, |instance| {
+    opening::ordered_already(plan, (row, dst), born, settled, |instance| {
         let track = from.instances.tracks[instance] as usize;
         let life = from.lifetimes.on_queues(track)[wave.queue.index()];
         // What closes the frame for an outside resource is not followed here.

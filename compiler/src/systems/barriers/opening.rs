@@ -3,7 +3,7 @@
 //! An image needs its transition anyway. Buffers need no call if the frame's own later barriers or waits already put
 //! the last users of their bytes before them.
 
-use crate::systems::lower::rules::DEPTH_TESTS;
+use crate::systems::lower::rules::{DEPTH_TESTS, source_on};
 use crate::{Instance, Memory, Plan, Queue, Scope, Stages, Wave};
 
 /// Bounds on the search, past which the barrier stays.
@@ -18,23 +18,37 @@ pub(super) struct LastUse {
 }
 
 /// `born` gives the instances that wave `row` uses, in the scope `dst`. Waves before `settled` are known by another
-/// queue to have ended, and so by the next frame.
-pub(super) fn is_ordered_already(
+/// queue to have ended, and so by the next frame. If all last users are ordered, gives the scope of those that
+/// barriers order.
+pub(super) fn ordered_already(
     plan: &Plan,
     (row, dst): (usize, Scope),
     born: impl Iterator<Item = usize> + Clone,
     settled: usize,
     last_use: impl Fn(usize) -> Option<LastUse>,
-) -> bool {
+) -> Option<Scope> {
     let queue = plan.waves[row].queue;
     let shares =
         |row: usize| born.clone().any(|born| born == row || overlap(&plan.instances[born], &plan.instances[row]));
-    born.clone().count() <= MOST_BORN
-        && (0..plan.instances.len())
-            .rev()
-            .filter(|&row| shares(row))
-            .filter_map(last_use)
-            .all(|last| last.wave < settled || is_fenced(plan, queue, &last, dst))
+    if born.clone().count() > MOST_BORN {
+        return None;
+    }
+    let mut unsettled = (0..plan.instances.len())
+        .rev()
+        .filter(|&row| shares(row))
+        .filter_map(last_use)
+        .filter(|last| last.wave >= settled);
+    unsettled.try_fold(Scope::NONE, |all, last| is_fenced(plan, queue, &last, dst).then_some(all | last.scope))
+}
+
+/// Names the first births in the queue's last barrier call, which orders them already. Bytes that were written and
+/// then not read need the earlier write made visible to them too.
+pub(super) fn name_in_last_barrier(plan: &mut Plan, queue: Queue, fenced: Scope, born: Scope) {
+    let last = plan.waves.iter_mut().rev().find(|wave| wave.queue == queue && !wave.before.is_empty());
+    if let Some(wave) = last.filter(|_| !fenced.is_empty()) {
+        wave.before.global.src |= source_on(queue, fenced);
+        wave.before.global.dst |= born;
+    }
 }
 
 fn overlap(a: &Instance, b: &Instance) -> bool {
