@@ -4,7 +4,7 @@ use super::{Author, Command, Launch, Piece};
 use crate::replay::contents::{Races, by_aspect, by_mip};
 use crate::replay::draft::DraftUse;
 use crate::replay::shader::{Action, Binding, Constants, Known, SPARSENESS, Scalar, Shader, Shape, Slot, Stage, View};
-use framewright::{Access, Desc, Device, Load, Ownership, Range, ShaderStages, Subresources};
+use framewright::{Access, Aspects, Desc, Device, Load, Ownership, Range, ShaderStages, Subresources};
 use framewright_vulkano::{Bind, Pipeline, Result, Sampler};
 
 /// The most elements of one binding that a lane takes on, unless there would be more than `MOST_LANES`.
@@ -174,7 +174,8 @@ fn slots(desc: &Desc, one: &DraftUse) -> Vec<(Slot, Range, u64)> {
             false => (Shape::Flat, part.layers.len() > 1),
         };
         let scalar = Scalar::of(one.view.format.unwrap_or(image.format), part.aspects);
-        let view = View { shape, arrayed, multisampled: image.samples > 1, scalar };
+        let channels = if part.aspects == Aspects::COLOR { 4 } else { 1 };
+        let view = View { shape, arrayed, multisampled: image.samples > 1, scalar, channels };
         let texels: u64 = image.mip_size(part.mips.start).map(u64::from).iter().product();
         let elements = texels * part.layers.len() as u64 * u64::from(image.samples);
         match one.access {

@@ -3,8 +3,8 @@
 mod formats;
 mod sizes;
 
-use super::draft::Draft;
-use framewright::{Access, Desc, Ownership, PassKind, ShaderStages, State};
+use super::draft::{Draft, DraftUse};
+use framewright::{Access, Aspects, Desc, Load, Ownership, PassKind, Range, ShaderStages, State, Subresources};
 use framewright_vulkano::Renderer;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -56,6 +56,39 @@ pub(super) fn fit(draft: &mut Draft, renderer: &Renderer, halvings: u32, stand_i
         *cost_us *= 0.25f32.powi(halvings as i32);
     }
     formats::replace_unsupported(draft, renderer, stand_ins);
+    if renderer.device().physical_device().properties().independent_resolve_none != Some(true) {
+        resolve_both_aspects(draft, stand_ins);
+    }
+}
+
+/// Where a pass resolves only one of depth and stencil, resolves the other too, and clears it if it is not attached.
+fn resolve_both_aspects(draft: &mut Draft, stand_ins: &mut StandIns) {
+    let aspects = |one: &DraftUse| one.range.image().map_or(Aspects::empty(), |part| part.aspects);
+    for pass in &mut draft.passes {
+        let mut resolves = pass.uses.iter().filter(|one| one.from.is_some() && aspects(one) != Aspects::COLOR);
+        let (Some(&resolve), None) = (resolves.next(), resolves.next()) else { continue };
+        let all = draft.resources[resolve.resource].decl.desc.image().map(|image| image.format.aspects());
+        let other = all.unwrap_or_default() - aspects(&resolve);
+        let Some(source) = resolve.from.map(|from| pass.uses[from]).filter(|_| !other.is_empty()) else { continue };
+        let of_other = |one: DraftUse| {
+            let part = Subresources { aspects: other, ..one.range.image().unwrap_or_default() };
+            DraftUse { range: Range::Image(part), written_by: None, ..one }
+        };
+        let attaches =
+            |one: &DraftUse| matches!(one.access, Access::Depth | Access::DepthRead) && aspects(one).contains(other);
+        let from = pass.uses.iter().position(attaches).unwrap_or_else(|| {
+            let access = if pass.uses.iter().any(|one| one.overlaps(&of_other(source))) {
+                Access::DepthRead
+            } else {
+                Access::Depth
+            };
+            let load = if access == Access::Depth { Load::Clear } else { Load::Keep };
+            pass.uses.push(DraftUse { access, load, ..of_other(source) });
+            pass.uses.len() - 1
+        });
+        pass.uses.push(DraftUse { from: Some(from), ..of_other(resolve) });
+        stand_ins.note("a resolve of depth and stencil for a resolve of one", &pass.name);
+    }
 }
 
 /// Replaces the features for which a hash is no valid input, or that few devices have.

@@ -55,13 +55,14 @@ fn scalar_type(asm: &mut Assembler, scalar: Scalar) -> Id {
     }
 }
 
-/// The hash of a vector of four.
-fn digest(asm: &mut Assembler, scalar: Scalar, texel: Id) -> Id {
+/// The hash of the first channels of a vector of four.
+fn digest(asm: &mut Assembler, scalar: Scalar, channels: u32, texel: Id) -> Id {
     let uint = asm.uint();
     let uvec4 = asm.vector(uint, 4);
     let bits = if scalar == Scalar::Uint { texel } else { asm.op(Op::Bitcast, uvec4, &[texel]) };
-    let [first, rest @ ..] = [0, 1, 2, 3].map(|channel| asm.uint_op(Op::CompositeExtract, &[bits, channel]));
-    rest.into_iter().fold(first, |sum, channel| {
+    let first = asm.uint_op(Op::CompositeExtract, &[bits, 0]);
+    (1..channels).fold(first, |sum, channel| {
+        let channel = asm.uint_op(Op::CompositeExtract, &[bits, channel]);
         let scaled = asm.with(Op::IMul, sum, 0x0100_0193);
         asm.uint_op(Op::IAdd, &[scaled, channel])
     })
@@ -248,13 +249,15 @@ impl Bound {
 
     /// The hash of one element.
     fn read(&self, asm: &mut Assembler, extent: &Extent, element: Id) -> Id {
-        let scalar = match self.slot {
+        let (scalar, channels) = match self.slot {
             Slot::StorageBuffer => {
                 let pointer = self.word(asm, element);
                 return asm.load(pointer);
             }
-            Slot::Uniform { .. } => Scalar::Uint,
-            Slot::Sampled { view, .. } | Slot::StorageImage(view) | Slot::Input { view, .. } => view.scalar,
+            Slot::Uniform { .. } => (Scalar::Uint, 4),
+            Slot::Sampled { view, .. } | Slot::StorageImage(view) | Slot::Input { view, .. } => {
+                (view.scalar, view.channels)
+            }
         };
         let ty = scalar_type(asm, scalar);
         let ty = asm.vector(ty, 4);
@@ -286,7 +289,7 @@ impl Bound {
                 asm.op(Op::Load, ty, &[pointer])
             }
         };
-        digest(asm, scalar, texel)
+        digest(asm, scalar, channels, texel)
     }
 
     fn write(&self, asm: &mut Assembler, extent: &Extent, element: Id, value: Id, atomic: bool) {

@@ -70,6 +70,8 @@ pub(super) struct View {
     pub arrayed: bool,
     pub multisampled: bool,
     pub scalar: Scalar,
+    /// One for depth or stencil, whose other channels lavapipe fills differently when a pass is merged.
+    pub channels: u32,
 }
 
 /// The type of a descriptor.
