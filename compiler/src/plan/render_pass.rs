@@ -95,6 +95,8 @@ pub enum Unmerged {
     NoSlot,
     /// It reads an `input`, and the device has no local read.
     NoLocalRead,
+    /// It reads an `input` in several layers without multiview. Merged, lavapipe reads the first layer in all.
+    LayeredInput,
     /// One of them uses this resource in a way that needs a barrier before the other.
     Barrier(crate::ResourceId),
     /// The earlier render pass ends with a resolve.

@@ -286,6 +286,9 @@ impl<'a> Merger<'a, '_> {
         match in_attachment {
             false => Err(Unmerged::Barrier(used.resource)),
             true if touch.access == Access::Input && !self.device.local_read => Err(Unmerged::NoLocalRead),
+            true if touch.access == Access::Input && group.target[2] > 1 && group.view_mask == 0 => {
+                Err(Unmerged::LayeredInput)
+            }
             true => Ok(()),
         }
     }

@@ -54,8 +54,8 @@ fn random_graphs_give_the_reference_checksum() {
         let case = generator.seeded(seed);
         (format!("seed {seed}"), Scene::new(case.graph).unwrap(), vec![Options::default(), case.options])
     };
-    // The last two read depth as a merged input, and resolve one aspect of two.
-    assert_agree(0, 2, (0..12).chain([58, 90]).map(graph));
+    // The last three read depth as a merged input, read an input in several layers, and resolve one aspect of two.
+    assert_agree(0, 2, (0..12).chain([58, 74, 90]).map(graph));
 }
 
 #[test]

@@ -76,6 +76,7 @@ impl<'r> Words<'r> {
             Unmerged::DifferentTarget => "their sizes, layers, samples, views or shading rates differ".into(),
             Unmerged::NoSlot => "one render pass cannot hold the attachments of both".into(),
             Unmerged::NoLocalRead => "it reads an `input`, and the device has no local read".into(),
+            Unmerged::LayeredInput => "it reads an `input` in several layers without multiview".into(),
             Unmerged::Barrier(resource) => {
                 format!("their uses of {} need a barrier between them", self.resource(resource))
             }
