@@ -88,7 +88,8 @@ impl Author<'_> {
         let mut constants = Constants { lanes: rounds * in_a_round, stride, ..canvas.constants };
         if is_first {
             self.observe(&mut work, constants.lanes, canvas.room(in_a_round), ShaderStages::FRAGMENT);
-            (constants.spinners, constants.spins) = self.paces.raster.spins(&self.pass().decl, constants.lanes);
+            // One fragment idles. A row of them would queue up in the few cores that own those pixels.
+            (constants.spinners, constants.spins) = (1, self.paces.raster.spins(&self.pass().decl, 1).1);
         }
         let layered = view_mask == 0 && layers > 1;
         let cover = self.shaders.get(Shader { stage: Stage::Cover { layered }, bindings: Vec::new() })?;
