@@ -66,13 +66,14 @@ pub fn scene_file(bytes: &[u8]) {
     assert!(replanned == Ok(plan), "the saved scene has another plan");
 }
 
-/// A compiler, graph and plan that are reused, also after errors, give what new ones give.
+/// A compiler, graph and plan that are reused, also after errors, give what new ones give. A plan that keeps
+/// another's placements is right.
 pub fn reused_compiler(bytes: &[u8]) {
     const MOST_FRAMES: usize = 6;
     let mut bytes = Unstructured::new(bytes);
     let oracle = Oracle::new(&mut bytes);
     let mut compiler = Oracle::compiler(oracle, Device::desktop());
-    let (mut graph, mut plan) = (Graph::new(), Plan::default());
+    let (mut graph, mut plan, mut replanned) = (Graph::new(), Plan::default(), Plan::default());
     for _ in 0..MOST_FRAMES {
         graph.clear();
         let (device, options) = if bytes.ratio(3, 4).unwrap_or(true) {
@@ -90,6 +91,13 @@ pub fn reused_compiler(bytes: &[u8]) {
                 assert!(fresh.is_ok_and(|fresh| is_same(&graph, fresh, &plan)), "a reused compiler plans otherwise")
             }
             Err(error) => assert_eq!((fresh.err(), plan.steps.len()), (Some(error.into()), 0)),
+        }
+        // Toggling culling is a small edit. The frame before is a large one, perhaps on another device.
+        let edited = options.with(|options| (options.cull, options.check) = (!options.cull, true));
+        for earlier in [&plan, &replanned.clone()] {
+            if compiler.compile_after(Some(earlier), &graph, &edited, &mut replanned).is_ok() {
+                oracle.iter().for_each(|oracle| oracle.assert_met_by(&replanned));
+            }
         }
         if bytes.is_empty() {
             break;
