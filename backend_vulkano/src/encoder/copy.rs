@@ -73,6 +73,26 @@ fn extent([width, height, depth]: [u32; 3]) -> vk::Extent3D {
     vk::Extent3D { width, height, depth }
 }
 
+/// Part of one axis of a blit.
+#[derive(Clone, Copy)]
+struct Stretch {
+    from: [u32; 2],
+    to: [u32; 2],
+    is_edge: bool,
+}
+
+/// A linear filter clamps to the image and not to the part in use, so where it `may_overreach` and enlarges, the last
+/// texel is scaled apart.
+fn stretches(from: u32, to: u32, may_overreach: bool) -> impl Iterator<Item = Stretch> + Clone {
+    let inner = from - u32::from(may_overreach && to >= from);
+    let scaled = (f64::from(inner) * f64::from(to) / f64::from(from)).round() as u32;
+    let parts = [
+        Stretch { from: [0, inner], to: [0, scaled], is_edge: false },
+        Stretch { from: [inner, from], to: [scaled, to], is_edge: true },
+    ];
+    parts.into_iter().filter(|part| part.to[0] < part.to[1])
+}
+
 fn packed_len(image: &FoundImage<'_>) -> Result<u64> {
     ensure!(image.desc.samples == 1, "a multisampled image cannot be copied to or from a buffer; resolve it first");
     Ok(regions(image.desc, image.range).map(|region| region.len).sum())
@@ -226,17 +246,33 @@ impl Encoder<'_> {
             let from = pass.find_image(from.into(), AccessSet::of(&[Access::BlitSrc]))?;
             let to = pass.find_image(to.into(), AccessSet::of(&[Access::BlitDst]))?;
             pass.ensure_blits(from.desc.format, to.desc.format, filter)?;
-            let corners =
-                |[x, y, z]: [u32; 3]| [Default::default(), vk::Offset3D { x: x as i32, y: y as i32, z: z as i32 }];
-            let (source, target, filter) = (from.object.image_handle(), to.object.image_handle(), filter.into());
+            let (source, target) = (from.object.image_handle(), to.object.image_handle());
             for (nth, src_subresource, dst_subresource) in pairs(&from, &to)? {
-                let (src_offsets, dst_offsets) =
-                    (corners(from.extent(pass.run, nth)), corners(to.extent(pass.run, nth)));
-                let region = [vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }];
-                // SAFETY: both parts are ready for the blit, and their formats support it.
-                unsafe {
-                    pass.vk().cmd_blit_image(pass.handle, source, from.layout(), target, to.layout(), &region, filter)
-                };
+                let (used, scaled) = (from.extent(pass.run, nth), to.extent(pass.run, nth));
+                let whole = from.desc.mip_size(from.range.mips.start + nth);
+                let [across, down] = [0, 1].map(|axis| {
+                    stretches(used[axis], scaled[axis], filter == Filter::Linear && used[axis] < whole[axis])
+                });
+                for (x, y) in across.flat_map(|x| down.clone().map(move |y| (x, y))) {
+                    let corners = |x: [u32; 2], y: [u32; 2], depth: u32| {
+                        [0, 1].map(|end| vk::Offset3D { x: x[end] as i32, y: y[end] as i32, z: [0, depth as i32][end] })
+                    };
+                    let (src_offsets, dst_offsets) = (corners(x.from, y.from, used[2]), corners(x.to, y.to, scaled[2]));
+                    let region = [vk::ImageBlit { src_subresource, src_offsets, dst_subresource, dst_offsets }];
+                    let filter = if x.is_edge || y.is_edge { Filter::Nearest } else { filter }.into();
+                    // SAFETY: both parts are ready for the blit, and their formats support it.
+                    unsafe {
+                        pass.vk().cmd_blit_image(
+                            pass.handle,
+                            source,
+                            from.layout(),
+                            target,
+                            to.layout(),
+                            &region,
+                            filter,
+                        )
+                    };
+                }
             }
             Ok(())
         });

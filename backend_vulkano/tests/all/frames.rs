@@ -185,3 +185,20 @@ fn a_graph_declared_once_runs_with_new_imports_clears_and_extents() {
     assert_eq!(renderer.usage().compiles, 1);
     assert!(frame.plan().instances.iter().all(|instance| instance.memory == Memory::Outside));
 }
+
+#[test]
+fn a_linear_blit_blends_in_nothing_from_beyond_the_part_in_use() {
+    let gpu = Validated::new();
+    let renderer = gpu.renderer();
+    let source = renderer.create("source", rgba8([8, 8]), AccessSet::of(&[Access::Color, Access::BlitSrc])).unwrap();
+    let mut frame = renderer.begin_frame();
+    let (image, scaled) = (frame.import(&source), frame.image("scaled", rgba8([16, 16])));
+    frame.raster("clear").clear_color(image, 1.0);
+    frame.blit(image, scaled, Filter::Linear);
+    let pixels = frame.readback(scaled);
+    let mut frame = frame.compile().unwrap();
+    // The rest of the source stays black.
+    frame.set_extent(image, [3, 5]);
+    frame.submit().unwrap();
+    assert_eq!(texels(&pixels), [[255; 4]; 256]);
+}
