@@ -213,11 +213,6 @@ impl<'c, T> Rows<'c, T> {
         self.len = len;
     }
 
-    #[inline]
-    pub fn count(&self) -> u32 {
-        self.len as u32
-    }
-
     pub fn clear(&mut self) {
         self.len = 0;
     }

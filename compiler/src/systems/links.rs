@@ -93,7 +93,7 @@ impl Links {
         }
 
         // Hazards are between uses of one instance, in the layouts and the order that the plan chose.
-        let first_instance = tracks.count();
+        let first_instance = tracks.len() as u32;
         for instance in &plan.instances {
             let main = tracks[instance.resource.index()];
             tracks.push(if instance.role == Role::Previous { tracks[main.twin as usize] } else { main })?;

@@ -38,7 +38,6 @@ impl From<Growing> for Stop {
 
 /// `len` copies of `value` in the arena.
 #[inline]
-
 pub(crate) fn filled<T: Copy>(scratch: &Bump, len: usize, value: T) -> &mut [T] {
     scratch.alloc_slice_fill_copy(len, value)
 }

@@ -177,7 +177,6 @@ fn lower_bound(pool: &Pool, scratch: &Bump) -> u64 {
 }
 
 /// Offsets for a pool that needs at least `floor` bytes.
-
 fn pack<'b>(pool: &Pool, floor: u64, options: &Options, scratch: &'b Bump) -> &'b mut [u64] {
     let offsets = filled(scratch, pool.items.len(), 0);
     if !options.alias {

@@ -12,10 +12,6 @@ use std::error::Error;
 use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 
-/// A run is short and touches each page once. With huge pages, a 10,000-pass compile spends far less in the kernel.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// How a subcommand ends. An error goes to standard error, and the exit status is 1.
 type Outcome = Result<(), Box<dyn Error>>;
 
