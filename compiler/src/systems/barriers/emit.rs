@@ -178,8 +178,9 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     #[inline(always)]
     pub fn joins(&self, state: &State<Q>, need: &Need) -> bool {
         let same_node = state.current_waves[self.queue().index()] == self.now;
-        (need.layout == state.layout) & (need.class == state.class) & ((need.class != Class::Exclusive) | same_node)
-            && !self.changes_owner(state)
+        // The validation layer takes unordered writes in two submissions for a race, so there they share only a wave.
+        let shares = need.class == Class::Read || need.class == Class::Unordered && Q == 1;
+        (need.layout == state.layout) & (need.class == state.class) & (shares | same_node) && !self.changes_owner(state)
     }
 
     /// Does what [`Self::access`] would for the two commonest uses on one queue: of a whole image, that either changes
@@ -235,10 +236,6 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     pub fn access(&mut self, state: &mut State<Q>, need: &Need, range: impl FnOnce() -> (InstanceId, Range)) {
         let queue = self.queue();
         if self.joins(state, need) {
-            if need.class == Class::Unordered {
-                // The validation layer takes writes that overlap on two queues for a race, atomic or not.
-                self.wait_for(self.now, state.current_waves);
-            }
             self.make_visible(state, need.scope);
         } else {
             let moves = self.changes_owner(state);
