@@ -65,7 +65,7 @@ impl Device {
     /// The names that [`Device::preset`] knows.
     pub const PRESETS: [&str; 3] = ["desktop", "single-queue", "tiler"];
 
-    /// Graphics, compute and transfer queues, each in its own family.
+    /// Graphics, compute and transfer queues, each in its own family, and every shader stage.
     pub fn desktop() -> Self {
         Self {
             families: [Some(0), Some(1), Some(2)],
@@ -80,10 +80,7 @@ impl Device {
             local_read: true,
             memoryless: false,
             max_color_attachments: 8,
-            shader_stages: ShaderStages::VERTEX
-                | ShaderStages::FRAGMENT
-                | ShaderStages::COMPUTE
-                | ShaderStages::RAY_TRACING,
+            shader_stages: ShaderStages::all(),
             ray_query: true,
             transfer_copies_images: true,
         }

@@ -90,6 +90,15 @@ fn a_dropped_opening_barrier_leaves_its_write_in_the_closing_one() {
 }
 
 #[test]
+fn the_presets_have_every_shader_stage() {
+    let mut graph = Graph::new();
+    let meshlets = graph.import("meshlets", BufferDesc(256), Import::new(Access::CopyDst));
+    graph.raster("draw").storage_read(meshlets.stages(ShaderStages::TASK | ShaderStages::MESH)).side_effect();
+    let stages = plan(&graph).waves[0].before.global.dst.stages;
+    assert_eq!(stages, framewright::Stages::TASK_SHADER | framewright::Stages::MESH_SHADER);
+}
+
+#[test]
 fn reading_a_structure_reads_what_it_references() {
     let mut graph = Graph::new();
     let [bottom, top, unused] = ["bottom", "top", "unused"].map(|name| graph.acceleration_structure(name, 4096));

@@ -3,8 +3,8 @@
 //! An image needs its transition anyway. Buffers need no call if the frame's own later barriers or waits already put
 //! the last users of their bytes before them.
 
-use crate::systems::lower::rules::{DEPTH_TESTS, source_on};
-use crate::{Instance, Memory, Plan, Queue, Scope, Stages, Wave};
+use crate::systems::lower::rules::{DEPTH_TESTS, pipeline_stages, source_on};
+use crate::{Instance, Memory, PassKind, Plan, Queue, Scope, Stages, Wave};
 
 /// Bounds on the search, past which the barrier stays.
 const MOST_BORN: usize = 64;
@@ -87,7 +87,7 @@ fn with_earlier(mut stages: Stages) -> Stages {
         stages |= DEPTH_TESTS;
     }
     if stages.intersects(Stages::LATE_FRAGMENT_TESTS | Stages::FRAGMENT_SHADER) {
-        stages |= Stages::FRAGMENT_SHADER | Stages::VERTEX_SHADER;
+        stages |= pipeline_stages(PassKind::Raster.shader_stages());
     }
     if stages.contains(Stages::VERTEX_SHADER) {
         stages |= Stages::VERTEX_ATTRIBUTE_INPUT | Stages::INDEX_INPUT | Stages::DRAW_INDIRECT;
