@@ -224,6 +224,20 @@ fn toggling_an_effect_moves_few_images() {
 }
 
 #[test]
+fn an_earlier_place_is_kept_only_if_it_is_still_aligned() {
+    let mut graph = Graph::new();
+    let buffers = [("large", 1_000_001), ("small", 100)].map(|(name, bytes)| graph.buffer(name, bytes));
+    graph.compute("fill").storage_write(buffers[0]).storage_write(buffers[1]).side_effect();
+    let mut packed = Device::desktop();
+    packed.alignment = 1;
+    let mut earlier = Compiler::new(packed).compile(&graph, &Options::default()).unwrap();
+    earlier.instances[1].memory = Memory::Placed { heap: 0, offset: 1_000_500, bytes: 100 };
+    let mut plan = Plan::default();
+    Compiler::new(Device::desktop()).compile_after(Some(&earlier), &graph, &Options::default(), &mut plan).unwrap();
+    assert_eq!(plan.instances[1].memory, Memory::Placed { heap: 0, offset: 1_000_448, bytes: 1024 });
+}
+
+#[test]
 fn a_signal_held_until_the_end_of_the_batch_costs_the_overlap() {
     let mut device = Device::desktop();
     (device.barrier_us, device.handoff_us) = (0.0, 500.0);

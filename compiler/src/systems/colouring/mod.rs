@@ -109,14 +109,14 @@ impl<'a> Placing<'a> {
     }
 
     fn colour_type(&self, memory_type: u32, only_type: bool, earlier: Option<&Plan>, plan: &mut Plan, scratch: &Bump) {
-        let (sizes, size_of) = pool::sizes(self.needs, memory_type, plan, scratch);
+        let (sizes, size_of, grain) = pool::sizes(self.needs, memory_type, plan, scratch);
         let widest = sizes.iter().map(|size| size.alignment).max().unwrap_or(1);
         let heap_bytes = plan.device.max_heap_bytes.min(1 << 63);
         let heap_bytes = (heap_bytes - heap_bytes % widest).max(sizes[0].bytes);
         let mut items = List::with_capacity_in(self.items.len(), scratch);
         items.extend(self.items.iter().filter_map(|item| Some(Item { size: size_of[item.size as usize]?, ..*item })));
         let length = plan.waves.len() + 1;
-        let whole = Pool { items: &items, sizes, bounds: &[], heap_bytes, length };
+        let whole = Pool { items: &items, sizes, bounds: &[], grain, heap_bytes, length };
         let floor = if only_type { self.peak.0 } else { lower_bound(&whole, scratch) };
         let first_heap = plan.heaps.len();
         let place = |pool: &Pool, floor: u64, plan: &mut Plan| {

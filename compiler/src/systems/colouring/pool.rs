@@ -37,6 +37,8 @@ pub(super) struct Pool<'a> {
     pub sizes: &'a [Size],
     /// For each item. Empty if their lives are exact.
     pub bounds: &'a [Bounds],
+    /// Every offset is a multiple of this. Packing from 0 keeps it by itself, since every size is one too.
+    pub grain: u64,
     /// No item may straddle a multiple of this.
     pub heap_bytes: u64,
     /// One more than the last point of any life.
@@ -83,13 +85,13 @@ impl Pool<'_> {
 }
 
 /// The distinct sizes that a memory type's physicals are packed with, and each physical's row of them. Buffers beside
-/// images get whole pages, and alignments that every size keeps anyway are dropped.
+/// images get whole pages, and alignments that every size keeps anyway give way to the pool's grain, given last.
 pub(super) fn sizes<'b>(
     needs: &[Requirements],
     memory_type: u32,
     plan: &Plan,
     scratch: &'b Bump,
-) -> (&'b [Size], &'b [Option<u32>]) {
+) -> (&'b [Size], &'b [Option<u32>], u64) {
     let of_type = || {
         let rows = needs.iter().zip(&plan.physicals).enumerate();
         rows.filter(|(_, (need, _))| need.size != 0 && need.memory_type == memory_type && !need.dedicated)
@@ -104,7 +106,9 @@ pub(super) fn sizes<'b>(
         }
     }));
     let widest = padded.iter().map(|(size, _)| size.alignment).max().unwrap_or(1);
+    let mut grain = 1;
     if plan.device.max_heap_bytes.is_multiple_of(widest) && padded.iter().all(|(size, _)| size.bytes % widest == 0) {
+        grain = widest;
         padded.iter_mut().for_each(|(size, _)| size.alignment = 1);
     }
     padded.sort_unstable_by_key(|&(size, _)| std::cmp::Reverse(size));
@@ -113,5 +117,5 @@ pub(super) fn sizes<'b>(
         same.iter().for_each(|&(_, row)| rows[row] = Some(sizes.len() as u32));
         sizes.push(same[0].0);
     }
-    (sizes.into_bump_slice(), rows)
+    (sizes.into_bump_slice(), rows, grain)
 }
