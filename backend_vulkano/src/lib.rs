@@ -62,3 +62,7 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/guide.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "variants"))]
+#[doc = include_str!("../../docs/modules.md")]
+struct Modules;

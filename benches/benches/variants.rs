@@ -22,7 +22,7 @@ fn frames(criterion: &mut Criterion) {
                 let (lighting, platform) = (format!("toon{:materials$}", ""), "mobile".into());
                 let variant = Variant { shader: "ball".into(), lighting, platform, ..Variant::default() };
                 let added =
-                    gallery.variants.set_material(&materials.to_string(), Material { variant, ..Material::default() });
+                    gallery.variants.set_material(&materials.to_string(), &Material { variant, ..Material::default() });
                 gallery.balls[0].0 = added.expect("the shader has a fallback");
             }
             let start = Instant::now();

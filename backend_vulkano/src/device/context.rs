@@ -29,6 +29,9 @@ pub struct Queues {
     pub compute: Option<Arc<device::Queue>>,
     /// A third queue, for copies.
     pub transfer: Option<Arc<device::Queue>>,
+    /// Another queue for copies, which [`streaming`](crate::streaming) has to itself. Without it, uploads take their
+    /// turn among the passes on the last of the other queues.
+    pub streaming: Option<Arc<device::Queue>>,
 }
 
 /// A failure to provoke once, for testing how an engine copes.
@@ -57,6 +60,8 @@ pub(crate) struct Context {
     pub vk: ash::Device,
     pub queues: [Option<Arc<device::Queue>>; 3],
     pub timelines: [Semaphore; 3],
+    /// The queue of uploads that belong to no frame.
+    pub streaming: Arc<device::Queue>,
     pub allocator: Arc<StandardMemoryAllocator>,
     /// Whether debug labels and object names are on.
     pub labels: bool,
@@ -71,13 +76,15 @@ pub(crate) struct Context {
 
 impl Context {
     pub fn new(
-        Queues { graphics, compute, transfer }: Queues,
+        Queues { graphics, compute, transfer, streaming }: Queues,
         without_formats: &[(Format, AccessSet)],
     ) -> Result<Arc<Self>> {
         let device = graphics.device().clone();
         require_features(&device)?;
         let compute = compute.filter(|queue| *queue != graphics);
         let transfer = transfer.filter(|queue| *queue != graphics && Some(queue) != compute.as_ref());
+        let streaming = streaming.or(transfer.clone()).or(compute.clone()).unwrap_or(graphics.clone());
+        ensure!(*streaming.device() == device, "the streaming queue belongs to another device");
         let queues = [Some(graphics), compute, transfer];
         let physical = device.physical_device();
         let needs = [device::QueueFlags::GRAPHICS | device::QueueFlags::COMPUTE, device::QueueFlags::COMPUTE];
@@ -87,14 +94,11 @@ impl Context {
             let able = needs.get(role.index()).is_none_or(|&needed| flags.contains(needed));
             ensure!(able, "the {role} queue cannot do that work: its family has only {flags:?}");
         }
-        let mut families: Vec<_> = queues.iter().flatten().map(|queue| queue.queue_family_index()).collect();
+        let all = queues.iter().flatten().chain([&streaming]);
+        let mut families: Vec<_> = all.map(|queue| queue.queue_family_index()).collect();
         families.sort_unstable();
         families.dedup();
 
-        let timeline = || {
-            let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
-            Semaphore::new(device.clone(), info)
-        };
         let block_sizes = &vec![BLOCK_BYTES; physical.memory_properties().memory_types.len()];
         let blocks = GenericMemoryAllocatorCreateInfo { block_sizes, ..Default::default() };
         let fns = device.fns();
@@ -107,7 +111,8 @@ impl Context {
                 fns.v1_3.clone(),
             ),
             queues,
-            timelines: [timeline()?, timeline()?, timeline()?],
+            timelines: [timeline(&device)?, timeline(&device)?, timeline(&device)?],
+            streaming,
             allocator: Arc::new(StandardMemoryAllocator::new(device.clone(), blocks)),
             labels: device.instance().enabled_extensions().ext_debug_utils,
             counters: Arc::default(),
@@ -166,11 +171,19 @@ impl Context {
     /// # Safety
     /// `batches` must be valid for `vkQueueSubmit2`.
     pub unsafe fn submit(&self, queue: Queue, batches: &[vk::SubmitInfo2<'_>]) -> Result<()> {
+        // SAFETY: passed on to the caller.
+        unsafe { self.submit_to(self.queue(queue), batches) }
+    }
+
+    /// As [`submit`](Self::submit), to any queue of the device.
+    ///
+    /// # Safety
+    /// As there.
+    pub unsafe fn submit_to(&self, queue: &Arc<device::Queue>, batches: &[vk::SubmitInfo2<'_>]) -> Result<()> {
         let due = self.fault.lock().take_if(|fault| match fault {
             Fault::Submission { after } => count_down(after),
             other => *other == Fault::DeviceLost,
         });
-        let queue = self.queue(queue);
         let result = match due {
             Some(Fault::DeviceLost) => Err(vk::Result::ERROR_DEVICE_LOST),
             Some(_) => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
@@ -189,6 +202,11 @@ impl Context {
     pub fn ensure_not_lost(&self) -> Result<()> {
         if self.lost.load(Ordering::Relaxed) { Err(Error::DeviceLost) } else { Ok(()) }
     }
+}
+
+pub(crate) fn timeline(device: &Arc<Device>) -> Result<Semaphore> {
+    let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
+    Ok(Semaphore::new(device.clone(), info)?)
 }
 
 /// Whether the count had run out.

@@ -76,7 +76,7 @@ pub struct GpuOptions {
     pub without_extensions: DeviceExtensions,
 }
 
-/// The fastest Vulkan 1.3 device, with up to three queues and every optional feature that a pass can use.
+/// The fastest Vulkan 1.3 device, with its compute and transfer queues and every optional feature that a pass can use.
 ///
 /// An engine that has a device needs none of this: it gives its [`Queues`] to [`Renderer::new`].
 pub struct Gpu {
@@ -114,9 +114,14 @@ impl Gpu {
         let (extensions, features) = wanted_features(&physical);
         let mut extensions = (extensions | EXTENSIONS & *physical.supported_extensions()) - options.without_extensions;
         extensions.khr_swapchain &= instance.enabled_extensions().khr_surface;
-        let one_queue = |&queue_family_index| QueueCreateInfo { queue_family_index, ..Default::default() };
+        // Streaming gets a second queue of the transfer family, which is made last.
+        let queues_of = |&family: &u32| {
+            let has_two = physical.queue_family_properties()[family as usize].queue_count > 1;
+            let queues = vec![0.5; 1 + usize::from(has_two && Some(family) == families[2])];
+            QueueCreateInfo { queue_family_index: family, queues, ..Default::default() }
+        };
         let info = DeviceCreateInfo {
-            queue_create_infos: families.iter().flatten().map(one_queue).collect(),
+            queue_create_infos: families.iter().flatten().map(queues_of).collect(),
             enabled_extensions: extensions,
             enabled_features: (features | FEATURES & *physical.supported_features()) - options.without_features,
             ..Default::default()
@@ -124,7 +129,8 @@ impl Gpu {
         let (_, mut made) = Device::new(physical, info)?;
         let [graphics, compute, transfer] = families.map(|family| family.and_then(|_| made.next()));
         let graphics = graphics.expect("a device was chosen for its graphics queue");
-        Ok(Self { queues: Queues { graphics, compute, transfer }, messages, _messenger: messenger })
+        let queues = Queues { graphics, compute, transfer, streaming: made.next() };
+        Ok(Self { queues, messages, _messenger: messenger })
     }
 
     /// A renderer on all of the queues, with default settings.

@@ -6,7 +6,7 @@ mod gpu;
 mod instance;
 mod objects;
 
-pub(crate) use context::{BLOCK_BYTES, Context, Progress};
+pub(crate) use context::{BLOCK_BYTES, Context, Progress, timeline};
 pub use context::{Fault, Queues};
 pub use describe::wanted_features;
 pub(crate) use describe::{Oracle, describe};

@@ -14,6 +14,8 @@ use vulkano::device::DeviceOwned;
 pub(crate) struct Counters {
     pub made: AtomicU64,
     pub alive: AtomicU64,
+    /// The pipelines that were made while a frame was recorded.
+    pub pipeline_stalls: AtomicU64,
 }
 
 /// Counts as one object for as long as it lives.

@@ -22,7 +22,6 @@ const TO: AccessSet = AccessSet::of(&[Access::CopyDst]);
 /// One aspect of one mip, as it lies in a buffer.
 pub(crate) struct Region {
     subresource: vk::ImageSubresourceLayers,
-    offset: vk::Offset3D,
     extent: vk::Extent3D,
     block_bytes: u64,
     pub len: u64,
@@ -36,13 +35,7 @@ impl Region {
 
     pub fn at(&self, buffer_offset: u64) -> [vk::BufferImageCopy; 1] {
         let (image_subresource, image_extent) = (self.subresource, self.extent);
-        [vk::BufferImageCopy {
-            buffer_offset,
-            image_subresource,
-            image_offset: self.offset,
-            image_extent,
-            ..Default::default()
-        }]
+        [vk::BufferImageCopy { buffer_offset, image_subresource, image_extent, ..Default::default() }]
     }
 }
 
@@ -58,13 +51,7 @@ pub(crate) fn regions(image: &ImageDesc, range: Subresources) -> impl Iterator<I
         (range.mips.start..range.mips.end).map(move |mip| {
             let part = Subresources { aspects, mips: Span { start: mip, end: mip + 1 }, ..range };
             let (len, block_bytes) = (ImageDesc { format, ..*image }.bytes_of(part), format.block_bytes().into());
-            Region {
-                subresource: layers_of(part, mip),
-                offset: vk::Offset3D::default(),
-                extent: extent(image.mip_size(mip)),
-                block_bytes,
-                len,
-            }
+            Region { subresource: layers_of(part, mip), extent: extent(image.mip_size(mip)), block_bytes, len }
         })
     })
 }
@@ -199,21 +186,6 @@ impl Encoder<'_> {
             self.copy_region(to, &region, staged.buffer(), staged.offset, true);
         }
         Ok(())
-    }
-
-    /// Fills some rows of blocks of one mip of a 2D colour image.
-    pub(crate) fn upload_rows<'b>(&mut self, texels: &[u8], to: impl Into<Bind<'b>>, rows: std::ops::Range<u32>) {
-        self.attempt(|pass| {
-            let to = pass.find_image(to.into(), TO)?;
-            let (top, bottom) = [rows.start, rows.end].map(|row| row * to.desc.format.block_extent()[1]).into();
-            for region in regions(to.desc, to.range) {
-                let extent = vk::Extent3D { height: bottom.min(region.extent.height) - top, ..region.extent };
-                let band = Region { offset: vk::Offset3D { x: 0, y: top as i32, z: 0 }, extent, ..region };
-                let staged = pass.recorder.staging.write(pass.run.context, texels, band.alignment())?;
-                pass.copy_region(&to, &band, staged.buffer(), staged.offset, true);
-            }
-            Ok(())
-        });
     }
 
     pub(crate) fn read_back<'b>(&mut self, from: impl Into<Bind<'b>>, slot: &Arc<ReadbackSlot>) {

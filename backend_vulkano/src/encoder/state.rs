@@ -31,6 +31,14 @@ struct Set {
     written: bool,
 }
 
+/// The input attachments among the items of a pipeline's sets, all of which must have been bound.
+#[inline]
+fn given_inputs(sets: &[Set]) -> Result<impl Iterator<Item = InputAttachment> + Clone> {
+    let unbound = sets.iter().position(|set| !set.given && !set.descriptors.is_empty());
+    ensure!(unbound.is_none(), "it has not bound set {} of its pipeline", unbound.unwrap_or_default());
+    Ok(sets.iter().filter(|set| set.given).flat_map(|set| &set.items).filter_map(|item| item.input))
+}
+
 #[derive(Default)]
 pub(crate) struct State {
     pipeline: Option<Pipeline>,
@@ -116,12 +124,11 @@ impl Encoder<'_> {
         })
     }
 
-    /// Has a pipeline made for this pass, without choosing it.
+    /// What the chosen pipeline must be made for, now that its sets are bound.
     #[cfg(feature = "variants")]
-    pub(crate) fn warm(&mut self, pipeline: &Pipeline) {
-        if pipeline.kind() == self.kind() {
-            self.attempt(|pass| pass.recorder.pipelines.find(pass.run.pipelines, pipeline, pass.target, &[]).map(drop));
-        }
+    pub(crate) fn site(&self) -> Result<crate::pipeline::Site> {
+        let inputs = given_inputs(&self.recorder.state.sets)?.collect();
+        Ok(crate::pipeline::Site { target: *self.target, inputs })
     }
 
     /// Binds item `n` to binding `n` of set 0 of the chosen pipeline. Bindings that no shader uses are skipped.
@@ -185,10 +192,7 @@ impl Encoder<'_> {
         let row = match state.row {
             Some(row) => row,
             None => {
-                let unbound = state.sets.iter().position(|set| !set.given && !set.descriptors.is_empty());
-                ensure!(unbound.is_none(), "it has not bound set {} of its pipeline", unbound.unwrap_or_default());
-                let given = state.sets.iter().filter(|set| set.given);
-                let inputs = given.flat_map(|set| &set.items).filter_map(|item| item.input);
+                let inputs = given_inputs(&state.sets)?;
                 let same_layout = inputs.clone().eq(state.inputs.iter().copied());
                 state.inputs.clear();
                 state.inputs.extend(inputs);

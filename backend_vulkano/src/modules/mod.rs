@@ -8,3 +8,4 @@ pub mod streaming;
 pub mod upscale;
 #[cfg(feature = "variants")]
 pub mod variants;
+mod worker;

@@ -1,7 +1,7 @@
 //! Making one Vulkan pipeline, with its layout, from a description.
 
 use super::subpass::read_as_inputs;
-use super::{Descriptor, InputAttachment, Pipeline, Pipelines, ShaderTable, Target, graphics, ray_tracing};
+use super::{Descriptor, InputAttachment, Pipeline, Pipelines, ShaderTable, Site, graphics, ray_tracing};
 use crate::Result;
 use crate::device::{Context, Owned};
 use crate::error::ensure;
@@ -19,19 +19,14 @@ pub(crate) struct Built {
     /// Whether set 0 is pushed, not allocated.
     pub pushes: bool,
     pub shader_table: Option<ShaderTable>,
-    pub target: Target,
-    pub inputs: Vec<InputAttachment>,
+    pub site: Site,
     /// Whether a frame has asked for it since the cache was last trimmed.
     pub(super) wanted: AtomicBool,
 }
 
 impl Built {
-    pub(super) fn new(
-        cache: &Pipelines,
-        pipeline: &Pipeline,
-        target: &Target,
-        inputs: &[InputAttachment],
-    ) -> Result<Self> {
+    pub(super) fn new(cache: &Pipelines, pipeline: &Pipeline, site: Site) -> Result<Self> {
+        let Site { target, inputs } = &site;
         let (context, description) = (&cache.context, &pipeline.0.description);
         let mut kinds = description.shaders.iter().map(|shader| shader.kind());
         ensure!(kinds.all(|kind| kind == pipeline.kind()), "{:?} do not form a pipeline", description.shaders);
@@ -86,8 +81,8 @@ impl Built {
                 )
             }
         };
-        let (target, inputs, wanted) = (*target, inputs.into(), AtomicBool::new(true));
-        Ok(Self { pipeline: made, layout, set_layouts, bind_point, pushes, shader_table, target, inputs, wanted })
+        let wanted = AtomicBool::new(true);
+        Ok(Self { pipeline: made, layout, set_layouts, bind_point, pushes, shader_table, site, wanted })
     }
 }
 

@@ -1,6 +1,6 @@
 //! The Vulkan pipelines and samplers made so far, by description.
 
-use super::{Built, InputAttachment, Pipeline, Sampler, Target};
+use super::{Built, InputAttachment, Pipeline, Sampler, Site, Target};
 use crate::Result;
 use crate::device::{Context, Owned};
 use ahash::AHashMap;
@@ -15,17 +15,6 @@ use vulkano::pipeline::cache::PipelineCache;
 /// The push constants of every pipeline, where the device has so many.
 const PUSH_BYTES: u32 = 256;
 
-type Variants = AHashMap<Pipeline, Vec<Arc<Built>>>;
-
-fn find<'v>(
-    variants: &'v Variants,
-    pipeline: &Pipeline,
-    target: &Target,
-    inputs: &[InputAttachment],
-) -> Option<&'v Arc<Built>> {
-    variants.get(pipeline)?.iter().find(|built| built.target == *target && built.inputs == inputs)
-}
-
 pub(crate) struct Pipelines {
     pub context: Arc<Context>,
     /// All layouts have this one range, so constants outlast a change of pipeline.
@@ -33,7 +22,7 @@ pub(crate) struct Pipelines {
     /// A layout with that range alone.
     pub push_layout: Owned<vk::PipelineLayout>,
     driver_cache: Option<Arc<PipelineCache>>,
-    variants: RwLock<Variants>,
+    made: RwLock<AHashMap<Pipeline, Vec<Arc<Built>>>>,
     samplers: Mutex<AHashMap<Sampler, Owned<vk::Sampler>>>,
 }
 
@@ -46,7 +35,7 @@ impl Pipelines {
             context: context.clone(),
             push_range,
             driver_cache,
-            variants: RwLock::default(),
+            made: RwLock::default(),
             samplers: Mutex::default(),
         })
     }
@@ -55,34 +44,49 @@ impl Pipelines {
         self.driver_cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.handle())
     }
 
-    /// Finds a pipeline or makes it. No lock is held while the driver compiles.
-    pub fn get(&self, pipeline: &Pipeline, target: &Target, inputs: &[InputAttachment]) -> Result<Arc<Built>> {
-        if let Some(built) = find(&self.variants.read(), pipeline, target, inputs) {
-            built.wanted.store(true, Ordering::Relaxed);
-            return Ok(built.clone());
-        }
-        let built = Arc::new(Built::new(self, pipeline, target, inputs)?);
-        let mut variants = self.variants.write();
-        if let Some(raced) = find(&variants, pipeline, target, inputs) {
-            return Ok(raced.clone());
-        }
-        variants.entry(pipeline.clone()).or_default().push(built.clone());
-        Ok(built)
+    /// A pipeline, if it has been made.
+    fn get(&self, pipeline: &Pipeline, target: &Target, inputs: &[InputAttachment]) -> Option<Arc<Built>> {
+        let built = self.made.read().get(pipeline)?.iter().find(|built| built.site.is(target, inputs))?.clone();
+        built.wanted.store(true, Ordering::Relaxed);
+        Some(built)
     }
 
-    /// Makes `pipeline` for each render pass that `like` has been made for.
-    #[cfg(feature = "variants")]
-    pub fn prepare_like(&self, pipeline: &Pipeline, like: &Pipeline) -> Result<()> {
-        let known = self.variants.read().get(like).cloned().unwrap_or_default();
-        known.iter().try_for_each(|built| self.get(pipeline, &built.target, &built.inputs).map(drop))
+    /// No lock is held while the driver compiles, so another thread may have made it meanwhile.
+    fn make(&self, pipeline: &Pipeline, site: Site) -> Result<Arc<Built>> {
+        let built = Arc::new(Built::new(self, pipeline, site)?);
+        let mut made = self.made.write();
+        let all = made.entry(pipeline.clone()).or_default();
+        if let Some(raced) = all.iter().find(|other| other.site == built.site) {
+            return Ok(raced.clone());
+        }
+        all.push(built.clone());
+        Ok(built)
     }
 
     /// Frees the pipelines whose description the engine has dropped, unless one was used since the last call.
     pub fn trim(&self) {
-        self.variants.write().retain(|pipeline, variants| {
-            let wanted = variants.iter().filter(|built| built.wanted.swap(false, Ordering::Relaxed)).count();
+        self.made.write().retain(|pipeline, all| {
+            let wanted = all.iter().filter(|built| built.wanted.swap(false, Ordering::Relaxed)).count();
             wanted > 0 || pipeline.is_shared()
         });
+    }
+}
+
+#[cfg(feature = "variants")]
+impl Pipelines {
+    /// Makes a pipeline for a site, which may be that of another pipeline, unless it is made.
+    pub fn prepare(&self, pipeline: &Pipeline, mut site: Site) -> Result<()> {
+        let sets = pipeline.sets();
+        site.inputs.retain(|input| sets[input.set as usize].iter().any(|used| used.binding == input.binding));
+        match self.get(pipeline, &site.target, &site.inputs) {
+            Some(_) => Ok(()),
+            None => self.make(pipeline, site).map(drop),
+        }
+    }
+
+    /// The sites that a pipeline has been made for.
+    pub fn sites(&self, pipeline: &Pipeline) -> Vec<Site> {
+        self.made.read().get(pipeline).into_iter().flatten().map(|built| built.site.clone()).collect()
     }
 }
 
@@ -102,7 +106,7 @@ impl LocalPipelines {
         self.rows.clear();
     }
 
-    /// The row of a pipeline.
+    /// The row of a pipeline, which is made now if need be.
     pub fn find(
         &mut self,
         shared: &Pipelines,
@@ -110,14 +114,31 @@ impl LocalPipelines {
         target: &Target,
         inputs: &[InputAttachment],
     ) -> Result<usize> {
-        let last = self.rows.get(pipeline).copied();
-        let suits = |&row: &usize| self.built[row].0.target == *target && self.built[row].0.inputs == inputs;
-        if let Some(row) = std::iter::successors(last, |&row| self.built[row].1).find(suits) {
+        if let Some(row) = self.find_made(shared, pipeline, target, inputs) {
             return Ok(row);
         }
-        self.built.push((shared.get(pipeline, target, inputs)?, last));
-        self.rows.insert(pipeline.clone(), self.built.len() - 1);
-        Ok(self.built.len() - 1)
+        shared.context.counters.pipeline_stalls.fetch_add(1, Ordering::Relaxed);
+        Ok(self.add(pipeline, shared.make(pipeline, Site { target: *target, inputs: inputs.into() })?))
+    }
+
+    /// The row of a pipeline, if it has been made.
+    #[inline]
+    pub fn find_made(
+        &mut self,
+        shared: &Pipelines,
+        pipeline: &Pipeline,
+        target: &Target,
+        inputs: &[InputAttachment],
+    ) -> Option<usize> {
+        let mut rows = std::iter::successors(self.rows.get(pipeline).copied(), |&row| self.built[row].1);
+        let known = rows.find(|&row| self.built[row].0.site.is(target, inputs));
+        known.or_else(|| Some(self.add(pipeline, shared.get(pipeline, target, inputs)?)))
+    }
+
+    fn add(&mut self, pipeline: &Pipeline, built: Arc<Built>) -> usize {
+        let row = self.built.len();
+        self.built.push((built, self.rows.insert(pipeline.clone(), row)));
+        row
     }
 
     pub fn built(&self, row: usize) -> &Built {

@@ -18,7 +18,7 @@ pub use sampler::Sampler;
 pub(crate) use shader::Descriptor;
 pub use shader::Shader;
 pub use state::{Blend, DepthBias, RasterState, Stencil};
-pub(crate) use target::{InputAttachment, LEAST_COLORS, MAX_COLORS, Target};
+pub(crate) use target::{InputAttachment, LEAST_COLORS, MAX_COLORS, Site, Target};
 
 use ash::vk;
 use framewright::{Format, PassKind};

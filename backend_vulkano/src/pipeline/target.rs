@@ -16,6 +16,20 @@ pub(crate) struct InputAttachment {
     pub slot: Slot,
 }
 
+/// Where a pipeline is used: all that decides which Vulkan pipeline its description becomes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Site {
+    pub target: Target,
+    pub inputs: Vec<InputAttachment>,
+}
+
+impl Site {
+    #[inline]
+    pub fn is(&self, target: &Target, inputs: &[InputAttachment]) -> bool {
+        self.target == *target && self.inputs == inputs
+    }
+}
+
 /// A render pass as one of its passes sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Target {

@@ -217,7 +217,8 @@ impl Renderer {
     pub fn usage(&self) -> Usage {
         let (counters, heap_bytes) = (&self.context().counters, self.shared.last.lock().heap_bytes);
         let (objects, objects_made) = (counters.alive.load(Ordering::Relaxed), counters.made.load(Ordering::Relaxed));
-        Usage { heap_bytes, objects, objects_made, compiles: self.shared.planner.lock().compiles }
+        let pipeline_stalls = counters.pipeline_stalls.load(Ordering::Relaxed);
+        Usage { heap_bytes, objects, objects_made, pipeline_stalls, compiles: self.shared.planner.lock().compiles }
     }
 
     /// Provokes a failure, once. It replaces one that has not happened yet.

@@ -16,6 +16,8 @@ pub struct Usage {
     pub objects_made: u64,
     /// How many frames it has compiled. All others were found in the plan cache.
     pub compiles: u64,
+    /// How many pipelines the driver has made while a frame was recorded, and so waited for them.
+    pub pipeline_stalls: u64,
 }
 
 /// The figures of one submitted frame.

@@ -1,6 +1,8 @@
 //! The backend on a real device. Every test fails if the validation layer has anything to say.
 
 mod allocations;
+#[cfg(feature = "variants")]
+mod catalogue;
 mod composition;
 mod encoder;
 mod failure;
@@ -10,9 +12,12 @@ mod outside;
 mod render_passes;
 mod soak;
 mod soaking;
+mod streaming;
 mod support;
 mod threads;
 mod timing;
 mod toy;
+#[cfg(feature = "variants")]
+mod variants;
 mod wgsl;
 mod windows;

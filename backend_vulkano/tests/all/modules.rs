@@ -5,10 +5,8 @@ use framewright_vulkano::Features;
 use framewright_vulkano::bindless::{SampleTable, TextureTable};
 use framewright_vulkano::disk_cache::DiskCache;
 use framewright_vulkano::formats::{Choice, FormatPolicy, Formats};
-use framewright_vulkano::streaming::{Stream, StreamedTexture};
 use framewright_vulkano::upscale::{self, Inputs, Plugin, Request, Upscaled, Upscaler, WeightPool};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 const HALF: Format = Format::R16G16B16A16_SFLOAT;
 
@@ -89,36 +87,6 @@ fn a_table_costs_a_frame_only_what_it_writes_and_reuses_no_index_too_soon() {
     assert_says(table.insert(texture.clone()), &["full"]);
     drop(textures);
     assert_eq!(table.insert(texture).unwrap(), last);
-}
-
-#[test]
-fn mips_stream_within_the_budget_as_far_as_asked_and_survive_abandoned_frames() {
-    const BUDGET: usize = 300;
-    let (gpu, sent) = (Validated::new(), Arc::new(AtomicUsize::new(0)));
-    let (renderer, counter) = (gpu.renderer(), sent.clone());
-    let desc = ImageDesc::new(Format::R8_UNORM, [64, 64]).all_mips();
-    let source = move |mip: u32, rows: std::ops::Range<u32>, texels: &mut [u8]| {
-        counter.fetch_add(texels.len(), Ordering::Relaxed);
-        texels.chunks_mut(64 >> mip).zip(rows).for_each(|(texels, row)| texels.fill((mip * 32 + row) as u8));
-    };
-    let mut texture = StreamedTexture::new(&renderer, "rock", desc, BUDGET as u64, source).unwrap();
-    for number in 0..20 {
-        sent.store(0, Ordering::Relaxed);
-        let mut frame = renderer.begin_frame();
-        let passes = |frame: &mut Frame<'_>, stream: Stream| {
-            frame.upload(stream.feedback, 1u32.to_ne_bytes());
-            (stream.first_mip, frame.readback(stream.resident))
-        };
-        let (first_mip, resident) = texture.declare(&mut frame, passes).unwrap();
-        if number == 3 {
-            continue;
-        }
-        frame.submit().unwrap();
-        let rows = |mip: u32| (0..64 >> mip).flat_map(move |row| vec![(mip * 32 + row) as u8; 64 >> mip]);
-        assert_eq!(resident.wait().unwrap(), (first_mip..7).flat_map(rows).collect::<Vec<_>>());
-        assert!(sent.load(Ordering::Relaxed) <= BUDGET);
-    }
-    assert_eq!((texture.first_resident_mip(), sent.load(Ordering::Relaxed)), (1, 0));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use super::{Painter, RenderError};
 use framewright_vulkano::prelude::*;
 
-const FORMAT: Format = Format::R8G8B8A8_UNORM;
+pub(super) const FORMAT: Format = Format::R8G8B8A8_UNORM;
 
 /// An 8-bit RGBA target that outlives frames.
 pub struct Canvas(External);

@@ -3,18 +3,19 @@
 //! The balls' shader has six features, three lighting models and two platforms: 384 combinations. The 15 materials of
 //! `gallery.json` come to 12 of them, as the shader never reads `skinned`.
 
+use super::canvas::FORMAT;
 use super::wgsl::{Module, wgsl};
 use super::{Painter, RenderError, image_size, random, seconds};
 use bytemuck::{Pod, Zeroable};
 use framewright_vulkano::BoxError;
-use framewright_vulkano::bindless::{SampleTable, TextureTable};
+use framewright_vulkano::bindless::{FrameTable, SampleTable, TextureTable};
 use framewright_vulkano::prelude::*;
-use framewright_vulkano::streaming::{Stream, StreamedTexture};
+use framewright_vulkano::streaming::{Budget, Resident, StreamedTexture, Streamer};
 use framewright_vulkano::variants::{Catalogue, Key, Variant, VariantCompiler, Variants};
 use glam::{Vec2, Vec3, vec2, vec3};
 use std::f32::consts::TAU;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 const SOURCE: &str = wgsl!("gallery/ball");
 const FEATURES: [&str; 6] = ["textured", "bumpy", "cutout", "glowing", "rim_light", "translucent"];
@@ -22,8 +23,7 @@ const COLUMNS: u32 = 5;
 const ROWS: u32 = 3;
 const TEXTURE_SIDE: u32 = 64;
 const FLOOR_SIDE: u32 = 1024;
-/// The bytes of the floor that one frame may upload.
-const FLOOR_BUDGET: u64 = 1 << 20;
+const FLOOR_BUDGET: Budget = Budget { bytes_per_frame: 1 << 20, resident_bytes: 8 << 20 };
 
 /// Makes a variant by defining its options as WGSL constants.
 struct Constants;
@@ -65,7 +65,10 @@ pub struct Gallery {
     /// The texture that every frame paints anew.
     monitor: u32,
     programme: Pipeline,
-    floor: Mutex<StreamedTexture>,
+    streamer: Mutex<Streamer>,
+    floor: StreamedTexture,
+    /// What the floor shows until its first mip has arrived.
+    bare_floor: Resident,
     floor_pipeline: Pipeline,
 }
 
@@ -86,15 +89,33 @@ impl Gallery {
             balls.extend(variants.key(name).map(|key| (key, texture)));
         }
         let floor = ImageDesc::new(Format::R8G8B8A8_UNORM, [FLOOR_SIDE; 2]).all_mips();
-        Ok(Self {
+        let mut streamer = Streamer::new(renderer, FLOOR_BUDGET)?;
+        let grey = renderer.image_asset("bare floor", ImageDesc::new(floor.format, [1, 1]), &[96; 4])?;
+        let gallery = Self {
             variants,
             balls,
             textures,
             monitor,
             programme: Module::new(wgsl!("gallery/programme"))?.fullscreen("rings")?,
-            floor: Mutex::new(StreamedTexture::new(renderer, "mosaic", floor, FLOOR_BUDGET, mosaic)?),
+            floor: streamer.add("mosaic", floor, mosaic)?,
+            streamer: Mutex::new(streamer),
+            bare_floor: Resident { view: grey, first_mip: floor.mips - 1 },
             floor_pipeline: Module::new(wgsl!("gallery/floor"))?.fullscreen("floor_color")?,
-        })
+        };
+        gallery.prepare(renderer).map(|()| gallery)
+    }
+
+    /// Has the driver make the balls' pipelines for a canvas, as a game would behind its loading screen.
+    fn prepare(&self, renderer: &Renderer) -> Result<(), RenderError> {
+        let mut frame = renderer.begin_graph();
+        let (target, textures) =
+            (frame.image("target", ImageDesc::new(FORMAT, [1, 1])), frame.table(&self.textures, &[])?);
+        frame.raster("balls").color(target, Load::Discard).side_effect().run(move |pass| {
+            self.variants.prepare(pass, "ball", |pass| bind_ball(pass, &textures));
+        });
+        frame.submit()?;
+        self.variants.wait();
+        Ok(())
     }
 
     /// As [`new`](Self::new), with a progress bar if standard error is a terminal.
@@ -106,16 +127,27 @@ impl Gallery {
         })
     }
 
+    fn streamer(&self) -> MutexGuard<'_, Streamer> {
+        self.streamer.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn draw_floor<'a>(&'a self, frame: &mut Frame<'a>, target: Image, aspect: f32) -> Result<(), RenderError> {
-        let mut floor = self.floor.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok(floor.declare(frame, |frame, Stream { resident, first_mip, feedback }| {
-            let floor = frame.raster("floor").sample(resident).storage_read_write(feedback);
-            floor.color(target, Load::Discard).run(move |pass| {
-                pass.pipeline(&self.floor_pipeline).bind((Sampler::LINEAR.repeat(), resident, feedback));
-                pass.push(&[aspect.to_bits(), first_mip]).draw(0..3, 0..1);
+        let mut streamer = self.streamer();
+        if let Some(error) = streamer.take_errors().pop() {
+            return Err(error.into());
+        }
+        let Resident { view, first_mip } = self.floor.resident().unwrap_or_else(|| self.bare_floor.clone());
+        Ok(streamer.declare(frame, |frame, feedback| {
+            frame.raster("floor").storage_read_write(feedback).color(target, Load::Discard).run(move |pass| {
+                pass.pipeline(&self.floor_pipeline).bind((Sampler::LINEAR.repeat(), &view, feedback));
+                pass.push(&[aspect.to_bits(), first_mip, self.floor.index()]).draw(0..3, 0..1);
             });
         })?)
     }
+}
+
+fn bind_ball(pass: &mut Encoder<'_>, textures: &FrameTable) {
+    pass.bind([Sampler::LINEAR.repeat()]).bind_set(1, [textures]);
 }
 
 impl Painter for Gallery {
@@ -132,11 +164,15 @@ impl Painter for Gallery {
                 let centre = (vec2((index % COLUMNS) as f32, (index / COLUMNS) as f32) + 0.5) / cells * 2.0 - 1.0;
                 let hue = (vec3(0.0, 0.33, 0.67) + index as f32 * 0.382).map(|turn| 0.55 + 0.45 * (turn * TAU).cos());
                 let ball = Ball { centre, radius: 0.8 * (size / cells).min_element() / size, tint: hue, texture, time };
-                self.variants.choose(pass, material).bind([Sampler::LINEAR.repeat()]).bind_set(1, [&textures]);
-                pass.push(&ball).draw(0..6, 0..1);
+                self.variants.choose(pass, material, |pass| bind_ball(pass, &textures)).push(&ball).draw(0..6, 0..1);
             }
         });
         Ok(())
+    }
+
+    fn wait(&self) {
+        self.variants.wait();
+        self.streamer().wait();
     }
 }
 
@@ -150,7 +186,7 @@ fn stripes(seed: u32) -> Vec<u8> {
 }
 
 /// Some rows of a mip of the floor: tiles within tiles, of which each finer mip shows one more level.
-fn mosaic(mip: u32, rows: Range<u32>, texels: &mut [u8]) {
+fn mosaic(mip: u32, rows: Range<u32>, texels: &mut [u8]) -> Result<(), BoxError> {
     let side = FLOOR_SIDE >> mip;
     for (texel, at) in texels.chunks_mut(4).zip(rows.start * side..) {
         let (x, y) = ((at % side) << mip, (at / side) << mip);
@@ -159,4 +195,5 @@ fn mosaic(mip: u32, rows: Range<u32>, texels: &mut [u8]) {
             0.5 + levels.map(|level| (random((y >> level) * FLOOR_SIDE + (x >> level)) - 0.5) * 0.33).sum::<f32>();
         texel.copy_from_slice(&[shade * shade, shade * 0.8, shade, 1.0].map(|channel| (channel * 255.0) as u8));
     }
+    Ok(())
 }

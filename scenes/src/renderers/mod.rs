@@ -55,6 +55,9 @@ pub trait Painter: Send + Sync {
     /// Declares the passes that paint frame `number` of its animation over all of `target`. The target gets
     /// sRGB-encoded values, so its format is `UNORM`; it is used as in [`Canvas::USAGE`].
     fn declare<'a>(&'a self, frame: &mut Frame<'a>, target: Image, number: u32) -> Result<(), RenderError>;
+
+    /// Waits for what it loads in the background, so that its next picture does not depend on timing.
+    fn wait(&self) {}
 }
 
 /// The built-in renderers.

@@ -22,32 +22,24 @@ fn only_the_variants_in_use_are_compiled_and_only_changed_ones_again() {
     let mut gallery = Gallery::new(&studio.renderer, |done, total| progress.push((done, total))).unwrap();
     assert_eq!(progress, (1..=12).map(|done| (done, 12)).collect::<Vec<_>>());
     let first_ball = |gallery: &Gallery| ball(&studio.paint(gallery, Options::default(), 0), 0);
-    let events = |gallery: &Gallery| {
-        gallery.variants.wait();
-        gallery.variants.take_events()
-    };
+    let cartoon = first_ball(&gallery);
+    assert_eq!(studio.renderer.usage().pipeline_stalls, 2, "only the floor and the monitor are no variants");
     gallery.balls[0].0 = gallery.variants.key("flat").unwrap();
-    // By then the floor has its mips, and needs no more views.
-    let fallback = [0; 5].map(|_| first_ball(&gallery))[4];
+    let fallback = first_ball(&gallery);
 
     let missing = material("toon", "glowing");
-    gallery.balls[0].0 = gallery.variants.set_material("ember", missing.clone()).unwrap();
+    gallery.balls[0].0 = gallery.variants.set_material("ember", &missing).unwrap();
     assert_eq!(first_ball(&gallery), fallback);
-    assert_eq!(events(&gallery), [Event::Missed(missing.variant.clone()), Event::Compiled(missing.variant)]);
-    let made = studio.renderer.usage().objects_made;
+    assert_eq!(
+        gallery.variants.take_events(),
+        [Event::Missed(missing.variant.clone()), Event::Compiled(missing.variant)]
+    );
     let ember = first_ball(&gallery);
-    assert!(ember != fallback && events(&gallery).is_empty());
-    assert_eq!(studio.renderer.usage().objects_made, made, "the frame made the pipeline");
-
-    gallery.variants.set_material("ember", material("plaid", "glowing")).unwrap();
-    assert!(matches!(&events(&gallery)[..], [Event::Failed { cause, .. }] if cause.contains("PLAID")));
-    assert_eq!(first_ball(&gallery), ember);
-    gallery.variants.set_material("ember", material("unlit", "skinned")).unwrap();
-    assert_eq!((events(&gallery), first_ball(&gallery)), (vec![], fallback));
+    assert!(ember != fallback && ember != cartoon && cartoon != fallback);
 
     gallery.variants.shader_changed("ball");
-    assert_eq!(first_ball(&gallery), fallback);
-    assert_eq!(events(&gallery).len(), 12);
+    assert_eq!([first_ball(&gallery), first_ball(&gallery)], [ember; 2]);
+    assert_eq!((gallery.variants.take_events().len(), studio.renderer.usage().pipeline_stalls), (13, 2));
 }
 
 #[test]

@@ -164,6 +164,11 @@ fn the_render_command_writes_pictures_and_prints_the_plan() {
     assert_eq!(size_in(&picture), (48, 32));
     assert_eq!(size_in(&std::fs::read(file.replace(".png", ".half.png")).unwrap()), (24, 16));
     assert!(render(&["--reference"]).1 == picture);
+    let cache = scratch_file("rendered.cache", "damaged");
+    for start in ["started empty", "started warm"] {
+        let (printed, cached) = render(&["--pipeline-cache", &cache]);
+        assert!(printed.contains(start) && cached == picture, "{printed}");
+    }
     assert_says(&failure(2, &["render", "blur", "--size=0x9"]), &["sides from 1 to"]);
     assert_says(
         &failure(1, &["render", "blur", "--size=8x8", "-o", "no/such/folder.png"]),

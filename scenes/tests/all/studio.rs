@@ -61,7 +61,9 @@ impl Studio {
     }
 
     pub fn paint(&self, painter: &dyn Painter, options: Options, number: u32) -> Picture {
-        self.picture(options, |frame, target| painter.declare(frame, target, number).unwrap())
+        let picture = self.picture(options, |frame, target| painter.declare(frame, target, number).unwrap());
+        painter.wait();
+        picture
     }
 
     /// The last of the frames that a freshly loaded renderer takes to settle.

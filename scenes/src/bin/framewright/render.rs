@@ -4,7 +4,8 @@ use crate::Outcome;
 use crate::flags::{PlanFlags, one_of};
 use framewright::report::Report;
 use framewright_scenes::renderers::{BuiltIn, Dump, paint};
-use framewright_vulkano::{Gpu, GpuOptions};
+use framewright_vulkano::disk_cache::DiskCache;
+use framewright_vulkano::{Gpu, GpuOptions, Renderer, Settings};
 use std::error::Error;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,9 @@ pub struct Args {
     /// Run under Vulkan's validation layer, and fail if it reports anything
     #[arg(long)]
     validate: bool,
+    /// Start from the driver's pipelines in this file, if it is theirs, and save them there
+    #[arg(long, value_name = "FILE")]
+    pipeline_cache: Option<PathBuf>,
     #[command(flatten)]
     plan: PlanFlags,
 }
@@ -60,7 +64,9 @@ impl Args {
         let size = self.size.unwrap_or(BuiltIn::SIZE);
         let path = self.output.unwrap_or_else(|| format!("{}.png", self.built_in.name()).into());
         let gpu = Gpu::open(GpuOptions { validation: self.validate, ..GpuOptions::default() })?;
-        let renderer = gpu.renderer()?;
+        let cache = self.pipeline_cache.as_ref().map(|file| DiskCache::open(gpu.device(), file)).transpose()?;
+        let settings = Settings { pipeline_cache: cache.as_ref().map(DiskCache::cache), ..Settings::default() };
+        let renderer = Renderer::new(gpu.queues(), settings)?;
         let painter = self.built_in.load(&renderer)?;
         let begin_frame = || {
             let mut frame = renderer.begin_frame();
@@ -75,6 +81,7 @@ impl Args {
             frame.submit()?;
             // What a frame reads back then reaches the next one, so the picture does not depend on timing.
             renderer.wait_idle()?;
+            painter.wait();
         }
         let mut frame = begin_frame();
         let pixels = paint(&mut frame, &*painter, size, last)?;
@@ -91,6 +98,14 @@ impl Args {
         }
         writeln!(out, "{}", Report::new(frame.graph(), frame.plan()).summary())?;
         writeln!(out, "Rendered {written} on {}", gpu.name())?;
+        if let Some(cache) = cache {
+            cache.save()?;
+            writeln!(
+                out,
+                "Saved the pipeline cache, which started {}",
+                if cache.was_loaded() { "warm" } else { "empty" }
+            )?;
+        }
         match gpu.take_messages().as_slice() {
             [] => Ok(()),
             messages => Err(format!("the validation layer reported:\n{}", messages.join("\n")).into()),

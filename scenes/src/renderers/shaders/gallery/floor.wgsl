@@ -4,12 +4,14 @@ struct Floor {
     aspect: f32,
     // The texture's first resident mip, which is mip 0 of the view.
     resident: u32,
+    // Its word in the feedback.
+    index: u32,
 }
 
 var<immediate> ground: Floor;
 @group(0) @binding(0) var linear: sampler;
 @group(0) @binding(1) var pattern: texture_2d<f32>;
-@group(0) @binding(2) var<storage, read_write> wanted: atomic<u32>;
+@group(0) @binding(2) var<storage, read_write> wanted: array<atomic<u32>>;
 
 @fragment
 fn floor_color(corner: Corner) -> @location(0) vec4f {
@@ -18,7 +20,7 @@ fn floor_color(corner: Corner) -> @location(0) vec4f {
     let mip = max(log2(max(length(dpdx(texels)), length(dpdy(texels)))), 0.0);
     // One pixel in 64 is enough to tell.
     if all(vec2u(corner.pixel.xy) % 8u == vec2u(0u)) {
-        atomicMin(&wanted, u32(mip));
+        atomicMin(&wanted[ground.index], u32(mip));
     }
     let color = textureSampleLevel(pattern, linear, uv, mip - f32(ground.resident)).rgb;
     return vec4f(tone_map(color * mix(0.04, 0.3, corner.uv.y)), 1.0);
