@@ -4,7 +4,7 @@ use crate::Result;
 use crate::taskgraph::{Outline, Peer, Rendering};
 use crate::timing::{Job, cpu_time};
 use framewright::scene::{Handles, Scene};
-use framewright::{Compiler, Device, Error, Graph, Options, Plan};
+use framewright::{Compiler, Device, Error, Graph, Options, Plan, System};
 
 /// What an engine keeps from frame to frame.
 struct Kept {
@@ -59,6 +59,17 @@ pub fn declare(scene: &Scene) -> Job<'_> {
             kept.declare(scene);
             Result::Ok(())
         })
+    })
+}
+
+/// The wall time of one system in a warm compile.
+pub fn system(scene: &Scene, system: System) -> Job<'_> {
+    let mut kept = Kept::new();
+    kept.compiler.set_timing(true);
+    Box::new(move || {
+        kept.compile(scene)?;
+        let found = kept.compiler.times().and_then(|times| times.iter().find(|&(its, _)| its == system));
+        Ok(found.ok_or("the system was not timed")?.1)
     })
 }
 

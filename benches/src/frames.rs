@@ -1,102 +1,176 @@
-//! The host's time for whole frames on a device: finding the plan, recording and submitting.
+//! The host's time for frames on a device: declaring, finding the plan, recording and submitting.
 
 use crate::Result;
 use crate::timing::{Job, cpu_time};
 use framewright::scene::{Handles, PassToCopy, Scene, Target};
-use framewright::{Desc, Graph, Ownership, Pass, Resource, ResourceDecl, ResourceId, kind};
+use framewright::{Desc, Graph, Ownership, Pass, Resource, ResourceDecl, ResourceId, State, kind};
 use framewright_scenes::replay::Replay;
 use framewright_vulkano::prelude::*;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-/// A generated graph with images of 16 by 16 and empty passes, so that the device has next to nothing to do.
-pub struct Empty {
-    /// The graph.
-    pub scene: Scene,
-    imports: Vec<(ResourceId, External<kind::Any>)>,
+/// A scene with empty passes and images of 16 by 16, so that the device has next to nothing to do. One that has mips
+/// keeps its sizes.
+pub struct Small(Scene);
+
+/// How a frame differs from the one before.
+#[derive(Clone, Copy)]
+pub enum Change {
+    /// Not at all.
+    None,
+    /// Every other frame has one more pass, so two cached plans take turns.
+    Toggle,
+    /// One pass writes a buffer of a new size, so each frame is compiled.
+    New,
 }
 
-struct Shrinking(Graph);
+struct Shrinking {
+    graph: Graph,
+    keeps_sizes: bool,
+}
 
 impl Target for Shrinking {
     fn resource(&mut self, id: ResourceId, name: &str, decl: &ResourceDecl) -> Resource {
-        let desc = decl.desc.image().map_or(decl.desc, |image| Desc::Image(ImageDesc { size: [16, 16, 1], ..*image }));
+        let image = decl.desc.image().filter(|_| !self.keeps_sizes);
+        let desc = image.map_or(decl.desc, |image| Desc::Image(ImageDesc { size: [16, 16, 1], ..*image }));
         let ownership = match decl.ownership {
-            Ownership::Import(import) => Ownership::Import(import.concurrent()),
+            // No window shows these frames.
+            Ownership::Import(import) => {
+                let unshown = |state| if state == State::Present { State::Used(Access::CopySrc) } else { state };
+                let (from, to) = (unshown(import.from), import.to.map(unshown));
+                Ownership::Import(Import { from, to, ..import.concurrent() })
+            }
             other => other,
         };
-        Target::resource(&mut self.0, id, name, &ResourceDecl { desc, ownership, ..*decl })
+        Target::resource(&mut self.graph, id, name, &ResourceDecl { desc, ownership, ..*decl })
     }
 
     fn set_references(&mut self, structure: Resource, referenced: impl Iterator<Item = Resource>) {
-        self.0.set_references(structure, referenced);
+        self.graph.set_references(structure, referenced);
     }
 
     fn pass(&mut self, pass: PassToCopy<'_>) -> Pass {
-        Target::pass(&mut self.0, pass)
+        Target::pass(&mut self.graph, pass)
     }
 
     fn cite_line(&mut self, line: Option<u32>) {
-        self.0.cite_line(line);
+        self.graph.cite_line(line);
     }
 }
 
-impl Empty {
-    /// `scene` shrunk, with its imports made on `renderer`.
-    pub fn new(renderer: &Renderer, scene: &Scene) -> Result<Self> {
-        let mut shrinking = Shrinking(Graph::new());
+impl Small {
+    /// `scene`, shrunk.
+    pub fn new(scene: &Scene) -> Result<Self> {
+        let has_mips = |decl: &ResourceDecl| decl.desc.image().is_some_and(|image| image.mips > 1);
+        let keeps_sizes = scene.graph().declared().resources().iter().any(has_mips);
+        let mut shrinking = Shrinking { graph: Graph::new(), keeps_sizes };
         scene.declare(&mut shrinking, &mut Handles::default());
-        let (declared, mut imports) = (shrinking.0.declared(), Vec::new());
-        for id in declared.resource_ids().filter(|&id| matches!(declared.resource(id).ownership, Ownership::Import(_)))
-        {
-            let uses = declared.pass_ids().flat_map(|pass| declared.uses(pass));
-            let usage = uses.filter(|one| one.resource == id).map(|one| one.access).collect();
-            imports.push((id, renderer.create("import", declared.resource(id).desc, usage)?));
-        }
-        drop(declared);
-        Ok(Self { scene: Scene::new(shrinking.0)?, imports })
+        Ok(Self(Scene::new(shrinking.graph)?))
     }
 
-    fn declare<'a>(&self, renderer: &Renderer, handles: &mut Handles) -> Frame<'a> {
-        let mut frame = renderer.begin_frame();
-        self.scene.declare(frame.graph_mut(), handles);
-        self.imports.iter().for_each(|(id, import)| frame.attach(*id, import));
-        handles.passes.iter().for_each(|pass| frame.set_callback(pass.id(), |_| Ok(())));
-        frame
+    /// The graph, for a peer.
+    pub fn graph(&self) -> &Graph {
+        self.0.graph()
     }
 
     /// Recording and submitting a frame that is declared and compiled beforehand.
-    pub fn record_and_submit<'a>(&self, renderer: &'a Renderer) -> Result<Job<'a>> {
-        let mut frame = self.declare(renderer, &mut Handles::default()).compile()?;
-        Ok(waited_for(renderer, move || frame.submit()))
+    pub fn record_and_submit(&self, gpu: &Gpu) -> Result<Job<'_>> {
+        let mut engine = Engine::new(gpu, &self.0)?;
+        let mut frame = engine.declare().compile()?;
+        Ok(Box::new(move || engine.time(|_| frame.submit())))
     }
 
     /// Declaring a frame, and finding its plan in the cache.
-    pub fn unchanged<'a>(&'a self, renderer: &'a Renderer) -> Job<'a> {
-        let mut handles = Handles::default();
-        Box::new(move || cpu_time(|| self.declare(renderer, &mut handles).compile().map(drop)))
+    pub fn cache_hit(&self, gpu: &Gpu) -> Result<Job<'_>> {
+        let mut engine = Engine::new(gpu, &self.0)?;
+        Ok(Box::new(move || engine.time(|engine| engine.declare().compile().map(drop))))
     }
 
-    /// The same, and recording and submitting it. With `toggles`, every other frame has one more pass.
-    pub fn whole<'a>(&'a self, renderer: &'a Renderer, toggles: bool) -> Job<'a> {
-        let (mut handles, mut is_on) = (Handles::default(), false);
-        waited_for(renderer, move || {
-            let mut frame = self.declare(renderer, &mut handles);
-            is_on ^= toggles;
-            if is_on {
-                let counts = frame.buffer("counts", 256);
-                frame.compute("effect").storage_write(counts).side_effect();
-            }
-            frame.submit()
-        })
+    /// A whole frame: declaring, planning, recording and submitting.
+    pub fn whole(&self, gpu: &Gpu, change: Change) -> Result<Job<'_>> {
+        let (mut engine, mut number) = (Engine::new(gpu, &self.0)?, 0);
+        Ok(Box::new(move || {
+            number += 1;
+            let effect_bytes = match change {
+                Change::None => None,
+                Change::Toggle => (number % 2 == 0).then_some(256),
+                Change::New => Some(4 * (1 + number % 64)),
+            };
+            engine.time(|engine| {
+                let mut frame = engine.declare();
+                if let Some(bytes) = effect_bytes {
+                    let counts = frame.buffer("counts", bytes);
+                    frame.compute("effect").storage_write(counts).side_effect();
+                }
+                frame.submit()
+            })
+        }))
+    }
+
+    /// The first frame of a new renderer, which also makes the heaps, the images and their views.
+    pub fn cold<'a>(&'a self, gpu: &'a Gpu) -> Job<'a> {
+        Box::new(move || Engine::new(gpu, &self.0)?.time(|engine| engine.declare().submit()))
     }
 }
 
-fn waited_for<'a>(renderer: &'a Renderer, mut submit: impl FnMut() -> framewright_vulkano::Result<()> + 'a) -> Job<'a> {
-    Box::new(move || {
-        let time = cpu_time(&mut submit);
-        renderer.wait_idle()?;
+enum Lasting {
+    Import(External<kind::Any>),
+    History(History),
+    Persistent(Persistent),
+}
+
+/// What an engine keeps to run a scene.
+struct Engine<'s> {
+    scene: &'s Scene,
+    renderer: Renderer,
+    lasting: Vec<(ResourceId, Lasting)>,
+    handles: Handles,
+}
+
+impl<'s> Engine<'s> {
+    fn new(gpu: &Gpu, scene: &'s Scene) -> Result<Self> {
+        let (renderer, declared, mut lasting) = (gpu.renderer()?, scene.graph().declared(), Vec::new());
+        let mut usages: Vec<AccessSet> = declared.resources().iter().map(|decl| decl.usage).collect();
+        for used in declared.pass_ids().flat_map(|pass| declared.uses(pass)) {
+            usages[used.resource.index()] = usages[used.resource.index()].with(used.access);
+        }
+        for (id, usage) in declared.resource_ids().zip(usages) {
+            let (name, decl) = (declared.resource_name(id), declared.resource(id));
+            let made = match decl.ownership {
+                Ownership::Import(import) => {
+                    let with =
+                        |usage: AccessSet, state| if let State::Used(it) = state { usage.with(it) } else { usage };
+                    let usage = import.to.into_iter().chain([import.from]).fold(usage, with);
+                    Lasting::Import(renderer.create(name, decl.desc, usage)?)
+                }
+                Ownership::History => Lasting::History(renderer.history(name, decl.usage)),
+                Ownership::Persistent => Lasting::Persistent(renderer.persistent(name, decl.usage)),
+                _ => continue,
+            };
+            lasting.push((id, made));
+        }
+        Ok(Self { scene, renderer, lasting, handles: Handles::default() })
+    }
+
+    fn declare(&mut self) -> Frame<'static> {
+        let mut frame = self.renderer.begin_frame();
+        self.scene.declare(frame.graph_mut(), &mut self.handles);
+        for (id, lasting) in &self.lasting {
+            match lasting {
+                Lasting::Import(import) => frame.attach(*id, import),
+                Lasting::History(history) => frame.attach(*id, history),
+                Lasting::Persistent(persistent) => frame.attach(*id, persistent),
+            }
+        }
+        self.handles.passes.iter().for_each(|pass| frame.set_callback(pass.id(), |_| Ok(())));
+        frame
+    }
+
+    /// The CPU time of `work`. Then it waits for the device.
+    fn time(&mut self, work: impl FnOnce(&mut Self) -> framewright_vulkano::Result<()>) -> Result<Duration> {
+        let time = cpu_time(|| work(self));
+        self.renderer.wait_idle()?;
         time
-    })
+    }
 }
 
 /// The wall time of recording and submitting a replay's bodies on `threads` threads. `renderer` records on rayon.

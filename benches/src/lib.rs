@@ -10,6 +10,9 @@ pub mod taskgraph;
 pub mod timing;
 pub mod tools;
 
+/// The numbers of passes that generated graphs are measured at.
+pub const SIZES: [usize; 4] = [100, 1_000, 10_000, 100_000];
+
 /// A benchmark that fails only says why.
 pub type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
