@@ -1,5 +1,6 @@
 //! What all parts of a renderer share: the device, its queues and their timelines.
 
+use super::Fault;
 use super::describe::require_features;
 use super::objects::Counters;
 use crate::error::ensure;
@@ -32,23 +33,6 @@ pub struct Queues {
     /// Another queue for copies, which [`streaming`](crate::streaming) has to itself. Without it, uploads take their
     /// turn among the passes on the last of the other queues.
     pub streaming: Option<Arc<device::Queue>>,
-}
-
-/// A failure to provoke once, for testing how an engine copes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fault {
-    /// Making a Vulkan object runs out of memory.
-    Allocation {
-        /// How many are made before that.
-        after: u32,
-    },
-    /// A call that submits to a queue runs out of memory.
-    Submission {
-        /// How many succeed before that.
-        after: u32,
-    },
-    /// The next submission finds the device lost, and it stays so for this renderer.
-    DeviceLost,
 }
 
 /// A value of each queue's timeline.
@@ -180,17 +164,9 @@ impl Context {
     /// # Safety
     /// As there.
     pub unsafe fn submit_to(&self, queue: &Arc<device::Queue>, batches: &[vk::SubmitInfo2<'_>]) -> Result<()> {
-        let due = self.fault.lock().take_if(|fault| match fault {
-            Fault::Submission { after } => count_down(after),
-            other => *other == Fault::DeviceLost,
-        });
-        let result = match due {
-            Some(Fault::DeviceLost) => Err(vk::Result::ERROR_DEVICE_LOST),
-            Some(_) => Err(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY),
-            // SAFETY: the queue is locked, and the caller vouches for the batches.
-            None => queue.with(|_| unsafe { self.vk.queue_submit2(queue.handle(), batches, vk::Fence::null()) }),
-        };
-        result.map_err(|error| self.noted(error.into()))
+        // SAFETY: the queue is locked, and the caller vouches for the batches.
+        let submit = |()| queue.with(|_| unsafe { self.vk.queue_submit2(queue.handle(), batches, vk::Fence::null()) });
+        self.submission_fault().and_then(submit).map_err(|error| self.noted(error.into()))
     }
 
     /// Remembers a lost device.
@@ -207,9 +183,4 @@ impl Context {
 pub(crate) fn timeline(device: &Arc<Device>) -> Result<Semaphore> {
     let info = SemaphoreCreateInfo { semaphore_type: SemaphoreType::Timeline, ..Default::default() };
     Ok(Semaphore::new(device.clone(), info)?)
-}
-
-/// Whether the count had run out.
-pub(super) fn count_down(count: &mut u32) -> bool {
-    std::mem::replace(count, count.saturating_sub(1)) == 0
 }

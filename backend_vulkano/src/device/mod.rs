@@ -2,13 +2,15 @@
 
 mod context;
 mod describe;
+mod fault;
 mod gpu;
 mod instance;
 mod objects;
 
+pub use context::Queues;
 pub(crate) use context::{BLOCK_BYTES, Context, Progress, timeline};
-pub use context::{Fault, Queues};
 pub use describe::wanted_features;
 pub(crate) use describe::{Oracle, describe};
+pub use fault::Fault;
 pub use gpu::{Gpu, GpuOptions};
 pub(crate) use objects::{Count, Owned};

@@ -1,8 +1,7 @@
 //! Counting Vulkan objects, and owning those that are made through ash.
 
-use super::context::count_down;
-use super::{Context, Fault};
-use crate::{Error, Result};
+use super::Context;
+use crate::Result;
 use ash::prelude::VkResult;
 use ash::vk;
 use std::sync::Arc;
@@ -53,13 +52,7 @@ impl<H: Copy> Drop for Owned<H> {
 impl Context {
     /// Comes before making any object.
     pub fn count(&self) -> Result<Count> {
-        let is_due = |fault: &mut Fault| match fault {
-            Fault::Allocation { after } => count_down(after),
-            _ => false,
-        };
-        if self.fault.lock().take_if(is_due).is_some() {
-            return Err(Error::OutOfMemory);
-        }
+        self.allocation_fault()?;
         self.counters.made.fetch_add(1, Ordering::Relaxed);
         self.counters.alive.fetch_add(1, Ordering::Relaxed);
         Ok(Count(self.counters.clone()))

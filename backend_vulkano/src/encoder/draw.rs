@@ -62,9 +62,14 @@ impl Encoder<'_> {
             ensure!(slot < pass.run.context.properties().max_vertex_input_bindings, "there is no vertex buffer {slot}");
             let bytes =
                 pass.find_bytes(buffer.into(), AccessSet::of(&[Access::Vertex]), BufferUsage::VERTEX_BUFFER, 4)?;
-            pass.recorder.state.vertex_buffers |= 1u64.checked_shl(slot).unwrap_or(0);
-            // SAFETY: the buffer was made for vertices, and lives until the frame is done.
-            unsafe { pass.vk().cmd_bind_vertex_buffers(pass.handle, slot, &[bytes.buffer], &[bytes.offset]) };
+            let (state, wanted) = (&mut pass.recorder.state, (bytes.buffer, bytes.offset));
+            state.vertex_buffers |= 1u64.checked_shl(slot).unwrap_or(0);
+            state.bound_vertices.resize(state.bound_vertices.len().max(slot as usize + 1), Default::default());
+            if std::mem::replace(&mut state.bound_vertices[slot as usize], wanted) != wanted {
+                state.binds.buffers += 1;
+                // SAFETY: the buffer was made for vertices, and lives until the frame is done.
+                unsafe { pass.vk().cmd_bind_vertex_buffers(pass.handle, slot, &[bytes.buffer], &[bytes.offset]) };
+            }
             Ok(())
         })
     }
@@ -75,9 +80,13 @@ impl Encoder<'_> {
             ensure!(pass.kind() == PassKind::Raster, "only a raster pass has an index buffer");
             let wanted = AccessSet::of(&[Access::Index]);
             let bytes = pass.find_bytes(buffer.into(), wanted, BufferUsage::INDEX_BUFFER, kind.size())?;
-            pass.recorder.state.indices = Some(bytes.len / kind.size());
-            // SAFETY: the buffer was made for indices, is aligned, and lives until the frame is done.
-            unsafe { pass.vk().cmd_bind_index_buffer(pass.handle, bytes.buffer, bytes.offset, kind.into()) };
+            let (state, wanted) = (&mut pass.recorder.state, (bytes.buffer, bytes.offset, kind.into()));
+            state.indices = Some(bytes.len / kind.size());
+            if std::mem::replace(&mut state.bound_indices, wanted) != wanted {
+                state.binds.buffers += 1;
+                // SAFETY: the buffer was made for indices, is aligned, and lives until the frame is done.
+                unsafe { pass.vk().cmd_bind_index_buffer(pass.handle, bytes.buffer, bytes.offset, kind.into()) };
+            }
             Ok(())
         })
     }

@@ -19,6 +19,10 @@ pub struct Binds {
     pub descriptor_sets: u32,
     /// Viewports and scissors.
     pub dynamic_states: u32,
+    /// Vertex and index buffers.
+    pub buffers: u32,
+    /// Push constants.
+    pub constants: u32,
 }
 
 #[derive(Default)]
@@ -56,6 +60,11 @@ pub(crate) struct State {
     pub(super) indices: Option<u64>,
     /// A bit for each vertex buffer that this pass has bound.
     pub(super) vertex_buffers: u64,
+    /// The vertex buffers that the command buffer has, each with its offset.
+    pub(super) bound_vertices: Vec<(vk::Buffer, u64)>,
+    pub(super) bound_indices: (vk::Buffer, u64, vk::IndexType),
+    /// The push constants that it was last given.
+    constants: Vec<u8>,
     pub writer: Writer,
     pub binds: Binds,
 }
@@ -76,7 +85,9 @@ impl<T: Copy + PartialEq> Dynamic<T> {
 impl State {
     /// For a new command buffer, or after raw commands.
     pub fn forget(&mut self) {
-        (self.bound, self.row, self.viewport.set, self.scissor.set) = Default::default();
+        (self.bound, self.row, self.viewport.set, self.scissor.set, self.bound_indices) = Default::default();
+        self.bound_vertices.clear();
+        self.constants.clear();
         self.sets.iter_mut().for_each(|set| set.written = false);
     }
 
@@ -175,7 +186,10 @@ impl Encoder<'_> {
             let (len, limit) = (bytes.len(), range.size as usize);
             ensure!(pass.recorder.state.chosen, "it pushes constants before it chooses a pipeline");
             ensure!(len.is_multiple_of(4) && len <= limit, "it pushes {len} bytes, not a multiple of 4 up to {limit}");
-            if len > 0 {
+            let state = &mut pass.recorder.state;
+            if !state.constants.starts_with(bytes) {
+                bytes.clone_into(&mut state.constants);
+                state.binds.constants += 1;
                 // SAFETY: the bytes lie in the one range that all layouts have.
                 unsafe { pass.vk().cmd_push_constants(pass.handle, layout, range.stage_flags, 0, bytes) };
             }

@@ -149,6 +149,8 @@ impl Flight {
             pipelines: a.pipelines + b.pipelines,
             descriptor_sets: a.descriptor_sets + b.descriptor_sets,
             dynamic_states: a.dynamic_states + b.dynamic_states,
+            buffers: a.buffers + b.buffers,
+            constants: a.constants + b.constants,
         })
     }
 }

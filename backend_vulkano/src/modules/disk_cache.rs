@@ -57,10 +57,11 @@ impl DiskCache {
         self.was_loaded
     }
 
-    /// Writes the file. A write that is cut short leaves one that the next [`open`](Self::open) ignores.
+    /// Writes the file, and makes its folder. A write that is cut short leaves one that the next [`open`](Self::open) ignores.
     pub fn save(&self) -> Result<()> {
         let data = self.cache.get_data()?;
-        std::fs::write(&self.path, [&seal(self.cache.device(), &data)[..], &data].concat())
+        (self.path.parent().map_or(Ok(()), std::fs::create_dir_all))
+            .and_then(|()| std::fs::write(&self.path, [&seal(self.cache.device(), &data)[..], &data].concat()))
             .map_err(|error| Error::Unavailable(format!("cannot write {}: {error}", self.path.display()).into()))
     }
 }

@@ -4,9 +4,11 @@ use super::build::only;
 use super::{Blend, Description, Pipelines, RasterState, Target};
 use crate::device::Owned;
 use crate::error::ensure;
+use crate::memory::format_features;
 use crate::{CompareOp, PrimitiveTopology, Result};
 use ash::vk;
 use framewright::{Aspects, Format, FormatKind};
+use vulkano::format::FormatFeatures;
 
 fn raw(format: Option<Format>) -> vk::Format {
     format.map_or(vk::Format::UNDEFINED, |format| vk::Format::from_raw(format.raw() as i32))
@@ -59,6 +61,10 @@ pub(super) fn create(
     let colors = target.color_count();
     let shaded = has(vk::ShaderStageFlags::FRAGMENT);
     let blends: Vec<_> = (0..colors).map(|slot| blend(state, target, slot, shaded)).collect();
+    for (format, blend) in target.colors.iter().flatten().zip(&blends) {
+        let can_blend = format_features(context, *format)?.intersects(FormatFeatures::COLOR_ATTACHMENT_BLEND);
+        ensure!(can_blend || blend.blend_enable == vk::FALSE, "the device cannot blend into {format}");
+    }
     let blending = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blends);
     let formats = target.colors.map(raw);
     let mut rendering = vk::PipelineRenderingCreateInfo::default()

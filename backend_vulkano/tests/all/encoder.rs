@@ -1,9 +1,9 @@
 //! The commands of the encoder, the ready-made passes, and their mistakes.
 
 use crate::support::*;
+use framewright_vulkano::Error;
 use framewright_vulkano::vulkano::VulkanObject;
 use framewright_vulkano::vulkano::device::DeviceOwned;
-use framewright_vulkano::{Binds, Error};
 
 #[test]
 fn uploads_copies_and_readbacks_keep_every_byte() {
@@ -98,25 +98,6 @@ fn raw_commands_reach_declared_resources() {
     let result = frame.readback(buffer.bytes(8, 8));
     frame.submit().unwrap();
     assert_eq!(words(&result), [9, 9]);
-}
-
-#[test]
-fn only_state_that_differs_is_set_again() {
-    let gpu = Validated::new();
-    let (renderer, plain) = (gpu.renderer(), paint());
-    let blended = plain.clone().state(RasterState { blend: Blend::ADD, ..RasterState::PLAIN });
-    let mut frame = renderer.begin_frame();
-    let color = frame.image("color", rgba8([1, 1]));
-    for (load, pipeline) in [(Load::Discard, &plain), (Load::Keep, &blended), (Load::Keep, &blended)] {
-        frame
-            .raster("paint")
-            .color(color, load)
-            .run(|pass| pass.pipeline(pipeline).push(&[0.2f32; 4]).draw(0..3, 0..1));
-    }
-    let pixels = frame.readback(color);
-    frame.submit().unwrap();
-    assert_eq!(texels(&pixels), [[153; 4]]);
-    assert_eq!(renderer.stats().binds, Binds { pipelines: 2, descriptor_sets: 0, dynamic_states: 2 });
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod outside;
 mod render_passes;
 mod soak;
 mod soaking;
+mod state;
 mod streaming;
 mod support;
 mod threads;

@@ -1,11 +1,13 @@
 //! The optional modules, in what needs no scene.
 
 use crate::support::*;
-use framewright_vulkano::Features;
+use framewright::Memory;
+use framewright_vulkano::acceleration::{Shape, Structure, Update};
 use framewright_vulkano::bindless::{SampleTable, TextureTable};
 use framewright_vulkano::disk_cache::DiskCache;
 use framewright_vulkano::formats::{Choice, FormatPolicy, Formats};
 use framewright_vulkano::upscale::{self, Inputs, Plugin, Request, Upscaled, Upscaler, WeightPool};
+use framewright_vulkano::{Features, Result};
 use std::sync::Arc;
 
 const HALF: Format = Format::R16G16B16A16_SFLOAT;
@@ -54,10 +56,17 @@ fn the_format_policy_can_be_replaced() {
 
 #[test]
 fn a_damaged_or_foreign_cache_file_is_ignored() {
-    let (gpu, path) = (Validated::new(), concat!(env!("CARGO_TARGET_TMPDIR"), "/pipelines.cache"));
+    let (gpu, path) = (Validated::new(), concat!(env!("CARGO_TARGET_TMPDIR"), "/caches/pipelines"));
     let open = || DiskCache::open(gpu.device(), path).unwrap();
-    open().save().unwrap();
-    assert!(open().was_loaded());
+    let (cache, pipeline) = (open(), append_digit());
+    let renderer = gpu.renderer_with(Settings { pipeline_cache: Some(cache.cache()), ..Settings::default() });
+    let mut frame = renderer.begin_frame();
+    let word = frame.buffer("word", 4);
+    frame.clear(word, 0u32);
+    append(&mut frame, &pipeline, word, 1);
+    frame.readback(word);
+    frame.submit().and_then(|()| cache.save()).unwrap();
+    assert!(open().was_loaded() && open().cache().get_data().unwrap().len() == cache.cache().get_data().unwrap().len());
     let whole = std::fs::read(path).unwrap();
     let mut flipped = whole.clone();
     flipped[20] ^= 1;
@@ -91,11 +100,14 @@ fn a_table_costs_a_frame_only_what_it_writes_and_reuses_no_index_too_soon() {
 
 #[test]
 fn an_upscaler_gets_inputs_of_one_size() {
+    /// Shows motion, and leaves the depth that it was given on the blackboard.
     struct ShowMotion;
 
     impl Upscaler for ShowMotion {
-        fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image) {
+        fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image) -> Result<()> {
             frame.copy(inputs.motion, output);
+            frame.put(inputs.depth);
+            Ok(())
         }
     }
 
@@ -106,13 +118,16 @@ fn an_upscaler_gets_inputs_of_one_size() {
     let mut frame = renderer.begin_frame();
     assert_says(frame.extension_point(upscale::POINT, &features, &()), &["Request"]);
     let [color, motion] = [("color", [4, 1]), ("motion", [2, 1])].map(|(name, size)| frame.image(name, rgba8(size)));
+    let depth = frame.image("depth", ImageDesc::new(Format::D32_SFLOAT, [2, 1]));
     frame.upload(motion, [1, 1, 1, 1, 2, 2, 2, 2]);
-    let inputs = Inputs { color, depth: color, motion, jitter: [0.0; 2] };
+    frame.upload(depth, [0.25f32, 0.75].map(f32::to_ne_bytes).concat());
+    let inputs = Inputs { color, depth, motion, jitter: [0.0; 2] };
     frame.put(Request { inputs, history: renderer.history("upscaled", AccessSet::EMPTY), output: rgba8([4, 1]) });
     frame.extension_point(upscale::POINT, &features, &()).unwrap();
-    let output = frame.readback(frame.get::<Upscaled>().unwrap().0);
+    let [output, depth] = [frame.get::<Upscaled>().unwrap().0, frame.get().unwrap()].map(|it| frame.readback(it));
     frame.submit().unwrap();
     assert_eq!(texels(&output), [[1; 4], [1; 4], [2; 4], [2; 4]]);
+    assert_eq!(words(&depth), [0.25f32, 0.25, 0.75, 0.75].map(f32::to_bits));
     assert_eq!([0, 1].map(|number| upscale::jitter(number)[0]), [0.0, -0.25]);
 }
 
@@ -120,9 +135,44 @@ fn an_upscaler_gets_inputs_of_one_size() {
 fn weights_stay_within_their_budget() {
     let gpu = Validated::new();
     let (renderer, pool) = (gpu.renderer(), WeightPool::new(100));
-    let first = pool.load(&renderer, "first", &[0; 64]).unwrap();
-    assert_eq!(pool.load(&renderer, "first", &[0; 64]).unwrap(), first);
+    [80, 64].map(|len| pool.load(&renderer, "first", &vec![0; len])).into_iter().for_each(Result::unwrap);
+    assert_eq!(pool.get("first").unwrap().size(), 64);
     assert_says(pool.load(&renderer, "second", &[0; 64]), &["`second`", "64 of the pool's 100"]);
     pool.unload("first");
-    assert_eq!(pool.load(&renderer, "second", &[0; 64]).unwrap().size(), 64);
+    assert_says(pool.get("first"), &["no weights `first`"]);
+    pool.load(&renderer, "second", &[0; 64]).unwrap();
+}
+
+#[test]
+fn builds_and_refits_are_passes_whose_scratch_shares_memory() {
+    let gpu = Validated::new();
+    let renderer = gpu.renderer();
+    let shape = |count| Shape::Triangles { count, vertices: 3, stride: 12 };
+    assert_says(Structure::new(&renderer, "void", shape(0)), &["`void` would hold nothing"]);
+    let [mesh, world] =
+        [shape(1), Shape::Instances { count: 1 }].map(|it| Structure::new(&renderer, "it", it).unwrap());
+    let asset = |bytes: &[u8]| renderer.buffer_asset("input", bytes, AccessSet::of(&[Access::AccelInput])).unwrap();
+    let vertices = asset(bytemuck::bytes_of(&[0.0f32, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0]));
+    let indices = asset(bytemuck::bytes_of(&[0u32, 1, 2]));
+    let records = asset(&mesh.instance([[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]], 0));
+    for (update, passes) in [
+        (Update::Never, &["build it"; 2][..]),
+        (Update::Never, &[]),
+        (Update::Refit, &["refit it"; 2]),
+        (Update::Rebuild, &["build it"; 2]),
+    ] {
+        let mut frame = renderer.begin_frame();
+        // SAFETY: the indices name vertices, and the one instance is of `mesh`.
+        unsafe {
+            let mesh = mesh.of_triangles(&mut frame, update, &vertices, &indices);
+            world.of_instances(&mut frame, update, &records, &[mesh]);
+        }
+        let mut frame = frame.compile().unwrap();
+        frame.submit().unwrap();
+        let (declared, plan) = (frame.graph().declared(), frame.plan());
+        assert_eq!(Vec::from_iter(plan.steps.iter().map(|step| declared.pass_name(step.pass))), passes);
+        let scratch = plan.instances.iter().filter(|it| declared.resource_name(it.resource) == "it scratch");
+        let is_first = |memory| matches!(memory, Memory::Placed { heap: 0, offset: 0, .. });
+        assert_eq!(scratch.filter(|it| is_first(it.memory)).count(), passes.len());
+    }
 }

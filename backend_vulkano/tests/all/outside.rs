@@ -1,6 +1,7 @@
 //! Resources that outlive a frame: histories, persistent ones, exports and imports.
 
 use crate::support::*;
+use framewright::CreateFlags;
 use framewright_vulkano::vulkano::buffer::{self, BufferCreateInfo, BufferUsage};
 use framewright_vulkano::vulkano::memory::allocator::{
     AllocationCreateInfo, MemoryTypeFilter, StandardMemoryAllocator,
@@ -65,6 +66,23 @@ fn a_persistent_resource_starts_as_zeros_and_carries_through_graphs_and_plans() 
     let buffer = frame.persistent(&persistent, BufferDesc(7));
     frame.raster("draw").vertex(buffer).side_effect();
     assert_says(frame.submit(), &["`digits`", "vertex"]);
+}
+
+#[test]
+fn a_later_frame_views_an_image_in_another_format_only_if_it_was_made_for_that() {
+    let gpu = Validated::new();
+    let renderer = gpu.renderer();
+    let paint_twice = |persistent: Persistent| {
+        [Format::R8G8B8A8_UNORM, Format::R8G8B8A8_SRGB].into_iter().try_for_each(|format| {
+            let mut frame = renderer.begin_frame();
+            let image = frame.persistent(&persistent, rgba8([1, 1]));
+            frame.raster("paint").color(image.viewed_as(format), Load::Clear);
+            frame.submit()
+        })
+    };
+    let new = || renderer.persistent("canvas", AccessSet::EMPTY);
+    assert_says(paint_twice(new()), &["`canvas`", "MUTABLE_FORMAT"]);
+    paint_twice(new().with_flags(CreateFlags::MUTABLE_FORMAT | CreateFlags::EXTENDED_USAGE)).unwrap();
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use framewright_vulkano::ash::vk;
+use framewright_vulkano::bindless::TextureTable;
 use framewright_vulkano::streaming::{Budget, StreamedTexture, Streamer};
 use framewright_vulkano::vulkano::VulkanObject;
 use framewright_vulkano::vulkano::sync::semaphore::*;
@@ -193,6 +194,7 @@ fn a_dropped_texture_gives_back_its_memory_and_its_index() {
     for _ in 0..2 {
         let all = [viewer.add()];
         assert_eq!((all[0].index(), viewer.steps(3, [0], &all)[2]), (0, [0]));
+        TextureTable::new(&viewer.renderer, 1).unwrap().insert(all[0].resident().unwrap().view).unwrap();
         let view = Arc::downgrade(&all[0].resident().unwrap().view);
         drop(all);
         assert_eq!(view.strong_count(), 0);

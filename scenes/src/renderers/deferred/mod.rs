@@ -123,7 +123,7 @@ impl Deferred {
         }
         if take.effects.reflections {
             let mirrored = match &self.traced {
-                Some(traced) => frame.scope("traced", |frame| {
+                Some(traced) => frame.subgraph("traced", |frame| {
                     let world = traced.world(frame, &self.geometry, take.number);
                     let noisy = traced.trace(frame, setup, (&self.geometry, world), gbuffer, shadows);
                     traced.denoise(frame, setup, depth, noisy, &memory.reflections)

@@ -5,15 +5,16 @@
 //! point [`POINT`], and takes [`Upscaled`] from the blackboard. No pass that draws knows of the upscaler.
 //!
 //! ```
-//! use framewright_vulkano::{Features, prelude::*};
+//! use framewright_vulkano::{Features, Result, prelude::*};
 //! use framewright_vulkano::upscale::{self, Inputs, Plugin, Request, Upscaled, Upscaler};
 //!
 //! /// The plainest upscaler.
 //! struct Stretch;
 //!
 //! impl Upscaler for Stretch {
-//!     fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image) {
+//!     fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image) -> Result<()> {
 //!         frame.blit(inputs.color, output, Filter::Nearest);
+//!         Ok(())
 //!     }
 //! }
 //!
@@ -38,12 +39,12 @@
 //! # Ok::<(), framewright_vulkano::Error>(())
 //! ```
 
-use crate::error::ensure;
-use crate::{Error, Feature, Filter, Frame, History, Renderer, Result};
-use framewright::{Access, AccessSet, Image, ImageDesc, SelectImage};
-use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use vulkano::buffer::Subbuffer;
+mod weights;
+
+pub use weights::WeightPool;
+
+use crate::{Error, Feature, Filter, Frame, History, Result};
+use framewright::{Image, ImageDesc, SelectImage};
 
 /// The name of the extension point.
 pub const POINT: &str = "upscale";
@@ -88,7 +89,7 @@ pub fn jitter(number: u32) -> [f32; 2] {
 pub trait Upscaler: Send + Sync {
     /// Declares the passes that write all of `output`. All inputs have one size. `output.previous()` is the frame
     /// before, where [`Encoder::has_history`](crate::Encoder::has_history) says so.
-    fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image);
+    fn declare<'a>(&'a self, frame: &mut Frame<'a>, inputs: Inputs, output: Image) -> Result<()>;
 }
 
 /// An upscaler as a [`Feature`] at [`POINT`].
@@ -109,7 +110,7 @@ impl<S, U: Upscaler> Feature<S> for Plugin<U> {
         let depth = frame.resample("depth", inputs.depth, inputs.color);
         let motion = frame.resample("motion", inputs.motion, inputs.color);
         let output = frame.history(&history, output);
-        self.0.declare(frame, Inputs { depth, motion, ..inputs }, output);
+        self.0.declare(frame, Inputs { depth, motion, ..inputs }, output)?;
         frame.put(Upscaled(output));
         Ok(())
     }
@@ -131,40 +132,5 @@ impl Frame<'_> {
         self.set_extent(resampled, wanted_extent);
         self.blit(image.mip(0), resampled, Filter::Nearest);
         resampled
-    }
-}
-
-/// Read-only buffers that stay from frame to frame, such as a network's weights, within a budget of their own. They
-/// are no part of the transient heaps, and count against no plan's memory goal.
-pub struct WeightPool {
-    budget: u64,
-    loaded: Mutex<BTreeMap<String, Subbuffer<[u8]>>>,
-}
-
-impl WeightPool {
-    /// An empty pool that may hold `budget` bytes.
-    pub fn new(budget: u64) -> Self {
-        Self { budget, loaded: Mutex::default() }
-    }
-
-    /// The storage buffer with this name, which gets `bytes` unless it is in the pool already.
-    pub fn load(&self, renderer: &Renderer, name: &str, bytes: &[u8]) -> Result<Subbuffer<[u8]>> {
-        let mut loaded = self.loaded.lock();
-        if let Some(weights) = loaded.get(name) {
-            return Ok(weights.clone());
-        }
-        let (len, budget, used) = (bytes.len() as u64, self.budget, loaded.values().map(Subbuffer::size).sum::<u64>());
-        ensure!(
-            len <= budget - used,
-            "the weights `{name}` take {len} bytes, and {used} of the pool's {budget} are used"
-        );
-        let weights = renderer.buffer_asset(name, bytes, AccessSet::of(&[Access::StorageRead, Access::Uniform]))?;
-        loaded.insert(name.into(), weights.clone());
-        Ok(weights)
-    }
-
-    /// Gives a buffer's share of the budget back. Its memory is freed with its last user.
-    pub fn unload(&self, name: &str) {
-        self.loaded.lock().remove(name);
     }
 }
