@@ -16,6 +16,9 @@ use vulkano::{Version, VulkanLibrary};
 const LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 /// Older layers do not follow timeline semaphores.
 const OLDEST_LAYER: Version = Version { major: 1, minor: 3, patch: 296 };
+/// vulkano looks up every function that it knows, and a loader as old as Debian 12's asks the device for instance
+/// functions that are new to it. The layer's warning about that says nothing of the program.
+const OLD_LOADER: &str = "WARNING-vkGetDeviceProcAddr-device";
 const LAYER_SETTINGS: [(&CStr, vk::Bool32); 6] = [
     (c"validate_sync", vk::TRUE),
     (c"syncval_submit_time_validation", vk::TRUE),
@@ -95,7 +98,10 @@ pub(super) fn listen(instance: &Arc<Instance>, messages: Arc<Mutex<Vec<String>>>
     // SAFETY: the callback makes no Vulkan call.
     let callback = unsafe {
         DebugUtilsMessengerCallback::new(move |_, _, data| {
-            messages.lock().push(format!("{}: {}", data.message_id_name.unwrap_or_default(), data.message));
+            let id = data.message_id_name.unwrap_or_default();
+            if id != OLD_LOADER {
+                messages.lock().push(format!("{id}: {}", data.message));
+            }
         })
     };
     let info = DebugUtilsMessengerCreateInfo {
