@@ -51,9 +51,12 @@ impl<J: Send + 'static> Worker<J> {
         Ok(Self { shared, thread: Some(thread) })
     }
 
-    pub fn send(&self, job: J) {
-        self.shared.0.lock().waiting.push_back(job);
-        self.shared.1.notify_all();
+    pub fn send(&self, jobs: impl IntoIterator<Item = J>) {
+        let mut jobs = jobs.into_iter().peekable();
+        if jobs.peek().is_some() {
+            self.shared.0.lock().waiting.extend(jobs);
+            self.shared.1.notify_all();
+        }
     }
 
     /// The jobs that are not done.

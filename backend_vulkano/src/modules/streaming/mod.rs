@@ -135,7 +135,7 @@ impl Streamer {
         self.take_feedback()?;
         self.awaited.push_back(frame.readback(feedback));
         if self.loader.pending() == 0 {
-            self.loader.send(std::mem::take(&mut self.next));
+            self.loader.send([std::mem::take(&mut self.next)]);
         }
         Ok(result)
     }

@@ -85,13 +85,14 @@ impl Variants {
     /// Has a row built and made for a site, unless that has been asked for.
     fn ask(&self, row: usize, site: Site) {
         let mut library = self.library.lock();
-        if library.want(row) {
-            self.builder.send(Job::Miss(row));
-        }
+        let miss = library.want(row).then_some(Job::Miss(row));
         let asked = &mut library.entries[row].asked;
-        if !asked.contains(&site) {
+        let make = (!asked.contains(&site)).then(|| {
             asked.push(site.clone());
-            self.builder.send(Job::Make(row, site));
-        }
+            Job::Make(row, site)
+        });
+        // The builder wants the lock as soon as it wakes.
+        drop(library);
+        self.builder.send(miss.into_iter().chain(make));
     }
 }

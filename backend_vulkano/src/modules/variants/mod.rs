@@ -146,7 +146,7 @@ impl Variants {
     /// Adds a material, which is built when it is first drawn; or changes one, which draws as before until it is built.
     pub fn set_material(&self, name: &str, material: &Material) -> Result<Key> {
         let (row, changed) = self.library.lock().set(name, material)?;
-        changed.into_iter().for_each(|row| self.builder.send(Job::Build(row)));
+        self.builder.send(changed.into_iter().map(Job::Build));
         Ok(Key { owner: self.id, row })
     }
 
@@ -154,13 +154,13 @@ impl Variants {
     /// [shaders' files](VariantCompiler::files), and build what they change. It returns at once: call it in any frame.
     pub fn reload(&self) {
         if !std::mem::replace(&mut self.library.lock().is_reloading, true) {
-            self.builder.send(Job::Reload);
+            self.builder.send([Job::Reload]);
         }
     }
 
     /// Builds the variants of a shader again, for an engine whose sources are not files.
     pub fn shader_changed(&self, shader: &str) {
-        self.builder.send(Job::Rebuild(shader.into()));
+        self.builder.send([Job::Rebuild(shader.into())]);
     }
 
     /// How many jobs the background thread has left, for a loading screen that goes on drawing.
