@@ -15,6 +15,7 @@ pub(super) struct Cells {
 #[derive(Clone, Copy)]
 struct Grid {
     whole: Range,
+    all: Region,
     /// Rows of the cuts between mips, and between layers or bytes.
     axes: [Span; 2],
     first_plane: usize,
@@ -25,9 +26,9 @@ struct Grid {
 pub(super) struct Region {
     rows: Span,
     columns: Span,
-    width: usize,
+    width: u32,
     /// How many planes a cell has, and which of them are meant.
-    depth: usize,
+    depth: u32,
     pub planes: Span,
 }
 
@@ -62,8 +63,12 @@ impl Cells {
                 next += cuts[start..].iter().take_while(|cut| (cut.0, cut.1) == (resource, axis)).count();
                 Span::new(start, next)
             });
-            cells.grids.push(Grid { whole: graph.resource(resource).desc.whole(), axes, first_plane: cells.planes });
-            cells.planes += cells.whole(resource).plane_count();
+            let whole = graph.resource(resource).desc.whole();
+            let has_both = whole.image().is_some_and(|all| all.aspects.contains(Aspects::DEPTH | Aspects::STENCIL));
+            let (depth, [rows, columns]) = (1 + u32::from(has_both), axes.map(|cuts| Span::new(0, cuts.len() + 1)));
+            let all = Region { rows, columns, width: columns.end, depth, planes: Span { start: 0, end: depth } };
+            cells.grids.push(Grid { whole, all, axes, first_plane: cells.planes });
+            cells.planes += all.plane_count();
         }
         cells
     }
@@ -74,22 +79,18 @@ impl Cells {
     }
 
     pub fn whole(&self, resource: ResourceId) -> Region {
-        let Grid { whole, axes, .. } = self.grids[resource.index()];
-        let depth = if whole.image().is_some_and(|all| all.aspects.contains(Aspects::DEPTH | Aspects::STENCIL)) {
-            2
-        } else {
-            1
-        };
-        let [rows, columns] = axes.map(|cuts| Span::new(0, cuts.len() + 1));
-        Region { rows, columns, width: columns.len(), depth, planes: Span::new(0, depth) }
+        self.grids[resource.index()].all
     }
 
     /// The cells of `range`, as far as the resource reaches.
+    #[inline]
     pub fn region(&self, resource: ResourceId, range: Range) -> Region {
-        let (grid, whole) = (&self.grids[resource.index()], self.whole(resource));
-        if range == grid.whole {
-            return whole;
-        }
+        let grid = &self.grids[resource.index()];
+        if range == grid.whole { grid.all } else { self.part(grid, range) }
+    }
+
+    fn part(&self, grid: &Grid, range: Range) -> Region {
+        let whole = grid.all;
         let Some(range) = range.intersection(grid.whole) else { return Region { rows: Span::default(), ..whole } };
         let [rows, columns] = [0, 1].map(|axis| {
             let (cuts, [start, end]) = (&self.cuts[grid.axes[axis].rows()], extents(range)[axis]);
@@ -97,7 +98,7 @@ impl Cells {
         });
         let planes = match range.image().map(|part| part.aspects) {
             Some(Aspects::DEPTH) => Span::new(0, 1),
-            Some(Aspects::STENCIL) => Span::new(whole.depth - 1, whole.depth),
+            Some(Aspects::STENCIL) => Span { start: whole.depth - 1, end: whole.depth },
             _ => whole.planes,
         };
         Region { rows, columns, planes, ..whole }
@@ -119,17 +120,29 @@ impl Region {
     }
 
     /// Each cell, counted from the resource's first.
+    #[inline]
     pub fn cells(self) -> impl Iterator<Item = usize> {
-        self.rows.rows().flat_map(move |row| self.columns.rows().map(move |column| row * self.width + column))
+        Self { depth: 1, planes: Span::new(0, 1), ..self }.planes()
     }
 
     /// Each plane that is meant, counted from the resource's first.
+    #[inline]
     pub fn planes(self) -> impl Iterator<Item = usize> {
-        self.cells().flat_map(move |cell| self.planes.rows().map(move |plane| cell * self.depth + plane))
+        let Self { rows, columns, width, depth, planes } = self;
+        let (mut row, mut column, mut plane) = (rows.start, columns.start, planes.start);
+        (0..self.plane_count()).map(move |_| {
+            let index = (row as usize * width as usize + column as usize) * depth as usize + plane as usize;
+            (row, column, plane) = match (plane + 1 < planes.end, column + 1 < columns.end) {
+                (true, _) => (row, column, plane + 1),
+                (false, true) => (row, column + 1, planes.start),
+                (false, false) => (row + 1, columns.start, planes.start),
+            };
+            index
+        })
     }
 
     /// All planes of one cell, meant or not.
     pub fn planes_of(&self, cell: usize) -> std::ops::Range<usize> {
-        cell * self.depth..(cell + 1) * self.depth
+        cell * self.depth as usize..(cell + 1) * self.depth as usize
     }
 }

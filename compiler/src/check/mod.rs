@@ -18,6 +18,8 @@ mod versions;
 
 pub use finding::{Finding, Party, Rule};
 pub use follow::{Follower, Preparation};
+#[cfg(feature = "report")]
+pub(crate) use stages::spelled;
 
 use crate::{Declared, Graph, PassId, Plan, WaveId};
 use ahash::RandomState;

@@ -142,7 +142,7 @@ pub(super) fn objection(scope: Scope, allowed: S, device: &Device) -> Option<Str
 }
 
 /// Flags as messages show them: `A | B`.
-pub(super) fn spelled(flags: impl bitflags::Flags) -> String {
+pub(crate) fn spelled(flags: impl bitflags::Flags) -> String {
     let names: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
     if names.is_empty() { "NONE".into() } else { names.join(" | ") }
 }

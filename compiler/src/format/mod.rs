@@ -49,6 +49,10 @@ macro_rules! formats {
             $(#[doc = concat!("`VK_FORMAT_", stringify!($name), "`")] pub const $name: Self = Self(Row::$name as u16);)*
         }
 
+        pub(super) fn spelt_exactly(name: &str) -> Option<Format> {
+            match name { $(stringify!($name) => Some(Format::$name),)* _ => None }
+        }
+
         pub(super) static FACTS: &[Facts] = &[$(Facts {
             name: stringify!($name),
             raw: $raw,
@@ -78,7 +82,7 @@ impl Format {
             Some((prefix, rest)) if prefix.eq_ignore_ascii_case("VK_FORMAT_") => rest,
             _ => name,
         };
-        Self::all().find(|format| format.name().eq_ignore_ascii_case(name))
+        table::spelt_exactly(name).or_else(|| Self::all().find(|format| format.name().eq_ignore_ascii_case(name)))
     }
 
     #[inline]

@@ -100,10 +100,6 @@ impl Report<'_> {
         found
     }
 
-    fn writes(&self, (_, id): PassUse) -> bool {
-        self.declared.use_rows()[id.index()].access.writes()
-    }
-
     fn find_keeps(&self, instance: InstanceId, found: &mut Vec<Found>) {
         const FILLS: AccessSet =
             AccessSet::of(&[Access::StorageWrite, Access::CopyDst, Access::BlitDst, Access::Clear]);

@@ -2,7 +2,6 @@
 
 use super::Report;
 use crate::Queue;
-
 use std::io::{self, BufWriter, Write};
 
 /// Text inside the quotes of a label, where Graphviz reads backslashes and entities.

@@ -133,13 +133,17 @@ impl Report<'_> {
         })
     }
 
-    fn uses_of_pass(&self, pass: PassId) -> impl Iterator<Item = PassUse> + Clone + use<> {
+    pub(super) fn uses_of_pass(&self, pass: PassId) -> impl Iterator<Item = PassUse> + Clone + use<> {
         let ids = self.declared.use_ids(pass);
         (ids.start..ids.end).map(move |id| (pass, UseId(id)))
     }
 
     pub(super) fn used(&self, (pass, id): PassUse) -> Use {
         self.declared.use_in(pass, id)
+    }
+
+    pub(super) fn writes(&self, (_, id): PassUse) -> bool {
+        self.declared.use_rows()[id.index()].access.writes()
     }
 
     pub(super) fn instance_of(&self, live: UseId) -> InstanceId {

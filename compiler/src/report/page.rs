@@ -8,6 +8,7 @@ use crate::scene::layout::{Object, document};
 use crate::{InstanceId, PassId};
 use ahash::RandomState;
 use std::collections::HashMap;
+use std::fmt::Write as _;
 use std::io::{self, BufWriter, Write};
 
 macro_rules! viewer {
@@ -80,13 +81,16 @@ impl Report<'_> {
 struct Phrases {
     all: Vec<String>,
     rows: HashMap<String, usize, RandomState>,
+    /// The two halves of the sentence at hand.
+    phrase: String,
+    numbers: String,
 }
 
 impl Phrases {
     /// The title and the sections, apart by `|`. A section is its heading and its sentences, apart by `,`. Each of
     /// those is the row of its phrase, and then the number for each `\u{1}` in that.
     fn pack(&mut self, explanation: &Explanation) -> String {
-        let mut packed = String::new();
+        let mut packed = String::with_capacity(512);
         self.push(&explanation.title, &mut packed);
         for section in &explanation.sections {
             packed.push('|');
@@ -100,18 +104,25 @@ impl Phrases {
     }
 
     fn push(&mut self, mut sentence: &str, packed: &mut String) {
-        let (mut phrase, mut numbers) = (String::with_capacity(sentence.len()), String::new());
+        let Self { all, rows, phrase, numbers } = self;
         while let Some(start) = sentence.bytes().position(|byte| byte.is_ascii_digit()) {
-            let end = start + sentence[start..].bytes().take_while(u8::is_ascii_digit).count();
-            phrase.extend([&sentence[..start], "\u{1}"]);
-            numbers.extend([" ", &sentence[start..end]]);
-            sentence = &sentence[end..];
+            let (words, rest) = sentence.split_at(start);
+            let (number, rest) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+            phrase.push_str(words);
+            phrase.push('\u{1}');
+            numbers.push(' ');
+            numbers.push_str(number);
+            sentence = rest;
         }
-        let row = self.rows.entry(phrase + sentence).or_insert_with_key(|phrase| {
-            self.all.push(phrase.clone());
-            self.all.len() - 1
+        phrase.push_str(sentence);
+        let row = rows.get(phrase).copied().unwrap_or_else(|| {
+            rows.insert(phrase.clone(), all.len());
+            all.push(phrase.clone());
+            all.len() - 1
         });
-        packed.extend([row.to_string(), numbers]);
+        _ = write!(packed, "{row}{numbers}");
+        phrase.clear();
+        numbers.clear();
     }
 }
 

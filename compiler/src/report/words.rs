@@ -2,7 +2,7 @@
 
 use super::Report;
 use crate::{Desc, Layout, PassId, ResourceId, Sharing, Use};
-use std::fmt::{self, Display};
+use std::fmt::{self, Display, Write};
 
 /// A size in memory, in binary units.
 pub(super) struct Bytes(pub u64);
@@ -50,12 +50,15 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
 /// "a, b and c", or the first few and how many more there are.
 pub(super) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     const MOST: usize = 6;
-    let mut items = items.into_iter();
-    let mut words: Vec<String> = items.by_ref().take(MOST).map(|item| item.to_string()).collect();
-    words.extend(Some(items.count()).filter(|&more| more > 0).map(|more| format!("{more} more")));
-    match words.pop() {
-        Some(last) if !words.is_empty() => format!("{} and {last}", words.join(", ")),
-        last => last.unwrap_or_default(),
+    let (mut items, mut text) = (items.into_iter().peekable(), String::new());
+    for row in 0..MOST {
+        let Some(item) = items.next() else { return text };
+        let joint = [", ", " and "][usize::from(items.peek().is_none())];
+        _ = write!(text, "{}{item}", if row == 0 { "" } else { joint });
+    }
+    match items.count() {
+        0 => text,
+        more => format!("{text} and {more} more"),
     }
 }
 
@@ -155,17 +158,20 @@ pub(super) fn sharing_mode(sharing: Sharing) -> &'static str {
 }
 
 /// Vulkan's name for a layout, without `VK_IMAGE_LAYOUT_` and `_OPTIMAL`.
-pub(super) fn layout(layout: Layout) -> String {
-    let mut name = String::new();
-    for letter in format!("{layout:?}").chars() {
-        name.extend((letter.is_uppercase() && !name.is_empty()).then_some('_'));
-        name.push(letter.to_ascii_uppercase());
+pub(super) fn layout(layout: Layout) -> &'static str {
+    match layout {
+        Layout::Undefined => "UNDEFINED",
+        Layout::General => "GENERAL",
+        Layout::ColorAttachment => "COLOR_ATTACHMENT",
+        Layout::DepthStencilAttachment => "DEPTH_STENCIL_ATTACHMENT",
+        Layout::DepthStencilReadOnly => "DEPTH_STENCIL_READ_ONLY",
+        Layout::DepthReadOnlyStencilAttachment => "DEPTH_READ_ONLY_STENCIL_ATTACHMENT",
+        Layout::DepthAttachmentStencilReadOnly => "DEPTH_ATTACHMENT_STENCIL_READ_ONLY",
+        Layout::ShaderReadOnly => "SHADER_READ_ONLY",
+        Layout::TransferSrc => "TRANSFER_SRC",
+        Layout::TransferDst => "TRANSFER_DST",
+        Layout::ShadingRate => "FRAGMENT_SHADING_RATE_ATTACHMENT",
+        Layout::LocalRead => "RENDERING_LOCAL_READ",
+        Layout::Present => "PRESENT_SRC",
     }
-    name
-}
-
-/// Stages or accesses, by Vulkan's names.
-pub(super) fn flags(flags: impl bitflags::Flags) -> String {
-    let names: Vec<_> = flags.iter_names().map(|(name, _)| name).collect();
-    if names.is_empty() { "NONE".into() } else { names.join(" | ") }
 }

@@ -1,10 +1,10 @@
 //! A scene's `device` object, read and written from one list of fields.
 
 use super::error::Parsed;
-use super::layout::Object;
-use super::objects::{Filled, objects};
-use super::token::List;
-use super::value::{Value, optional};
+use super::layout;
+use super::objects::{Object, keys};
+use super::token::{Numbers, Token, Words};
+use super::value::Value;
 use crate::{Device, Queue};
 use std::io::{self, Write};
 
@@ -17,18 +17,18 @@ pub(super) struct Overrides {
 }
 
 macro_rules! device_fields {
-    ($($field:ident $(: $type:ty)?),*) => {
-        objects! { DeviceObject, "the device" { queues: List<'a>, families: List<'a>, $($field $(: $type)?),* } }
+    ($($field:ident: $type:ident),*) => {
+        keys! { DeviceKeys, "the device" { queues: Words<'a>, families: Numbers<'a>, $($field: $type<'a>,)* } }
 
         impl Overrides {
-            pub fn read(Filled(mut object): Filled<DeviceObject<'_>>) -> Parsed<'_, Self> {
-                object.head.check()?;
+            pub fn read<'a>(Object { mut head, keys }: Object<'a, DeviceKeys<'a>>) -> Parsed<'a, Self> {
+                head.check()?;
                 let mut this = Self::default();
-                if object.queues.is_some() || object.families.is_some() {
-                    this.values.families = families(object.head.required(object.queues, "queues")?, object.families)?;
+                if keys.queues.is_some() || keys.families.is_some() {
+                    this.values.families = families(head.required(keys.queues, "queues")?, keys.families)?;
                     this.copies.push(|to, from| to.families = from.families);
                 }
-                $(if let Some(value) = object.$field {
+                $(if let Some(value) = keys.$field {
                     this.values.$field = Value::read(value)?;
                     this.copies.push(|to, from| to.$field = from.$field);
                 })*
@@ -37,7 +37,7 @@ macro_rules! device_fields {
         }
 
         /// Writes the fields in which `device` differs from the default.
-        pub(super) fn write_device(device: &Device, object: &mut Object<'_, impl Write>) -> io::Result<()> {
+        pub(super) fn write_device(device: &Device, object: &mut layout::Object<'_, impl Write>) -> io::Result<()> {
             let default = Device::default();
             if device.families != default.families {
                 object.field("queues", Queue::ALL.into_iter().filter(|&queue| device.has(queue)).collect::<Vec<_>>())?;
@@ -50,8 +50,9 @@ macro_rules! device_fields {
 }
 
 device_fields! {
-    barrier_us, handoff_us, launch_us, bytes_per_us, full_texels, alignment, buffer_image_granularity, max_heap_bytes,
-    local_read, memoryless, max_color_attachments, shader_stages: List<'a>, ray_query, transfer_copies_images
+    barrier_us: Token, handoff_us: Token, launch_us: Token, bytes_per_us: Token, full_texels: Token, alignment: Token,
+    buffer_image_granularity: Token, max_heap_bytes: Token, local_read: Token, memoryless: Token,
+    max_color_attachments: Token, shader_stages: Words, ray_query: Token, transfer_copies_images: Token
 }
 
 impl Overrides {
@@ -61,16 +62,16 @@ impl Overrides {
     }
 }
 
-fn families<'a>(list: List<'a>, numbers: Option<List<'a>>) -> Parsed<'a, [Option<u32>; 3]> {
-    let numbers: Option<Vec<u32>> = optional(numbers)?;
-    if numbers.as_ref().is_some_and(|numbers| numbers.len() != list.0.len()) {
-        return Err(list.fault("`families` needs one number for each of the `queues`"));
+fn families<'a>(queues: Words<'a>, numbers: Option<Numbers<'a>>) -> Parsed<'a, [Option<u32>; 3]> {
+    if let Some(numbers) = numbers.as_ref().filter(|numbers| numbers.0.len() != queues.0.len()) {
+        return Err(numbers.fault("`families` needs one number for each of the `queues`"));
     }
     let mut families = [None; 3];
-    for (row, token) in list.0.into_iter().enumerate() {
-        let queue: Queue = token.read()?;
-        if families[queue.index()].replace(numbers.as_ref().map_or(queue as u32, |numbers| numbers[row])).is_some() {
-            return Err(token.fault(format!("`queues` lists `{queue}` twice")));
+    for (row, word) in queues.0.iter().enumerate() {
+        let queue: Queue = word.clone().read()?;
+        let family = numbers.as_ref().map_or(Ok(queue as u32), |numbers| numbers.0[row].read())?;
+        if families[queue.index()].replace(family).is_some() {
+            return Err(word.fault(format!("`queues` lists `{queue}` twice")));
         }
     }
     Ok(families)

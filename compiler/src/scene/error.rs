@@ -56,7 +56,7 @@ impl<'a> Fault<'a> {
         Self { at, message: message.into() }
     }
 
-    /// The same, naming the pass or resource that it is in. One with no place of its own points `at` that name.
+    /// The same, naming the pass or resource that it is in. One with no place of its own points `at` that.
     #[cold]
     pub fn within(self, noun: &str, name: &str, at: &'a str) -> Self {
         let message = format!("{noun} `{}`: {}", shortened(name), self.message);

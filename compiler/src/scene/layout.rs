@@ -1,6 +1,6 @@
 //! Lays JSON out as a person would type it, one row of a table on each line, so that it can be cited and compared.
 
-use super::value::Words;
+use super::value::FlagWords;
 use crate::{Access, Format, Load, PassKind, Queue, ShaderStages, State};
 use std::io::{self, BufWriter, Write};
 

@@ -1,44 +1,46 @@
 //! The objects of a scene file and their keys, with the values not yet converted.
 
 use super::error::{Fault, Parsed, choices, shortened};
-use super::token::{List, Skipped};
+use super::token::{Numbers, Skipped, Token, Word, Words};
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
-use std::borrow::Cow;
+use std::marker::PhantomData;
 
-/// A key. Unless it is spelt with escapes, it is a slice of the file, and so tells where it stands.
-#[derive(Deserialize)]
-#[serde(transparent)]
-pub(super) struct Key<'a>(#[serde(borrow)] pub Cow<'a, str>);
+/// The fault of a key that is unknown in its object, or else is there twice.
+#[cold]
+pub(super) fn stray<'a>(key: &Word<'a>, what: &str, known: &[&str]) -> Fault<'a> {
+    let text = &*key.0;
+    key.fault(match known.contains(&text) {
+        true => format!("{what} has the key `{text}` twice"),
+        false => format!("unknown key `{}` in {what}{}", shortened(text), choices(text, known.iter().copied())),
+    })
+}
 
-impl<'a> Key<'a> {
-    #[inline]
-    pub fn at(&self) -> &'a str {
-        if let Cow::Borrowed(slice) = self.0 { slice } else { "" }
-    }
+/// Some of the keys of one kind of object, each with its value if it was given.
+pub(super) trait Keys<'a>: Default {
+    const WHAT: &'static str;
 
-    /// The fault of a key that is unknown in its object, or else is there twice.
-    #[cold]
-    pub fn stray(&self, what: &str, known: &[&str]) -> Fault<'a> {
-        let key = &*self.0;
-        let message = match known.contains(&key) {
-            true => format!("{what} has the key `{key}` twice"),
-            false => format!("unknown key `{}` in {what}{}", shortened(key), choices(key, known.iter().copied())),
-        };
-        Fault::new(self.at(), message)
-    }
+    fn all() -> Vec<&'static str>;
+
+    /// Reads the next value into `key`'s field, unless there is no such field or it is filled.
+    fn fill<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error>;
+}
+
+/// An object that has been read.
+pub(super) struct Object<'a, T> {
+    pub head: Head<'a, T>,
+    pub keys: T,
 }
 
 /// What every object has besides its values.
-#[derive(Default)]
-pub(super) struct Head<'a> {
-    pub what: &'static str,
+pub(super) struct Head<'a, T> {
     /// The first key.
     pub at: &'a str,
-    pub stray: Option<Box<Fault<'a>>>,
+    stray: Option<Box<Fault<'a>>>,
+    kind: PhantomData<T>,
 }
 
-impl<'a> Head<'a> {
+impl<'a, T: Keys<'a>> Head<'a, T> {
     /// Fails if a key was unknown or repeated.
     #[inline]
     pub fn check(&mut self) -> Parsed<'a, ()> {
@@ -47,8 +49,8 @@ impl<'a> Head<'a> {
 
     /// The value of a key that must be there. A misspelt key is the likelier cause of its absence.
     #[inline]
-    pub fn required<T>(&mut self, value: Option<T>, key: &str) -> Parsed<'a, T> {
-        value.ok_or_else(|| self.check().err().unwrap_or_else(|| self.fault(format!("{} needs `{key}`", self.what))))
+    pub fn required<V>(&mut self, value: Option<V>, key: &str) -> Parsed<'a, V> {
+        value.ok_or_else(|| self.check().err().unwrap_or_else(|| self.fault(format!("{} needs `{key}`", T::WHAT))))
     }
 
     pub fn fault(&self, message: impl Into<String>) -> Fault<'a> {
@@ -56,116 +58,105 @@ impl<'a> Head<'a> {
     }
 }
 
-/// The keys of one kind of object.
-pub(super) trait Keys<'a>: Default {
-    const WHAT: &'static str;
-    const ALL: &'static [&'static str];
-
-    fn head(&mut self) -> &mut Head<'a>;
-
-    /// Reads the next value into `key`'s field, unless there is no such field or it is filled.
-    fn fill<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error>;
-}
-
-/// An object that has been read. Objects are large and mostly empty, so they are filled where they stay.
-pub(super) struct Filled<T>(pub Box<T>);
-
-impl<'a, T: Keys<'a>> Deserialize<'a> for Filled<T> {
+impl<'a, T: Keys<'a>> Deserialize<'a> for Object<'a, T> {
+    #[inline]
     fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
-        json.deserialize_map(Self(Box::default()))
+        json.deserialize_map(Braces(PhantomData))
     }
 }
 
-impl<'a, T: Keys<'a>> Visitor<'a> for Filled<T> {
-    type Value = Self;
+struct Braces<T>(PhantomData<T>);
+
+impl<'a, T: Keys<'a>> Visitor<'a> for Braces<T> {
+    type Value = Object<'a, T>;
 
     fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} in braces", T::WHAT)
     }
 
-    fn visit_map<M: MapAccess<'a>>(mut self, mut map: M) -> Result<Self, M::Error> {
-        self.0.head().what = T::WHAT;
-        while let Some(key) = map.next_key::<Key>()? {
-            if self.0.head().at.is_empty() {
-                self.0.head().at = key.at();
+    #[inline]
+    fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<Self::Value, M::Error> {
+        let mut object = Object { head: Head { at: "", stray: None, kind: PhantomData }, keys: T::default() };
+        while let Some(key) = map.next_key::<Word>()? {
+            if object.head.at.is_empty() {
+                object.head.at = key.at();
             }
-            if !self.0.fill(&key.0, &mut map)? {
-                self.0.head().stray.get_or_insert_with(|| Box::new(key.stray(T::WHAT, T::ALL)));
+            if !object.keys.fill(&key.0, &mut map)? {
+                object.head.stray.get_or_insert_with(|| Box::new(stray(&key, T::WHAT, &T::all())));
                 map.next_value::<Skipped>()?;
             }
         }
-        Ok(self)
+        Ok(object)
     }
 }
 
-/// Defines objects whose keys may all be absent or `null`. A field is a token and has its key's name, unless it says
-/// otherwise.
-macro_rules! objects {
+/// Defines keys that may all be absent or `null`. A field has its key's name, unless it says otherwise.
+///
+/// The keys after `..` are those that few objects have. They are boxed, which keeps the others quick to move.
+macro_rules! keys {
     (@key $field:ident) => { stringify!($field) };
     (@key $field:ident $key:literal) => { $key };
-    (@type) => { $crate::scene::token::Token<'a> };
-    (@type $type:ty) => { $type };
-    ($($name:ident, $what:literal { $($field:ident $(as $key:literal)? $(: $type:ty)?),* })*) => {$(
+    ($($name:ident, $what:literal {
+        $($field:ident $(as $key:literal)?: $type:ty,)* $(..$rest:ident: $rare:ty)?
+    })*) => {$(
         #[derive(Default)]
         pub(super) struct $name<'a> {
-            pub head: $crate::scene::objects::Head<'a>,
-            $(pub $field: Option<objects!(@type $($type)?)>,)*
+            $(pub $field: Option<$type>,)*
+            $(pub $rest: Option<Box<$rare>>,)?
         }
 
         impl<'a> $crate::scene::objects::Keys<'a> for $name<'a> {
             const WHAT: &'static str = $what;
-            const ALL: &'static [&'static str] = &[$(objects!(@key $field $($key)?)),*];
 
-            fn head(&mut self) -> &mut $crate::scene::objects::Head<'a> {
-                &mut self.head
+            fn all() -> Vec<&'static str> {
+                [vec![$(keys!(@key $field $($key)?)),*], $(<$rare>::all())?].concat()
             }
 
             #[inline]
             fn fill<M: serde::de::MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<bool, M::Error> {
                 match key {
-                    $(objects!(@key $field $($key)?) if self.$field.is_none() => self.$field = map.next_value()?,)*
-                    _ => return Ok(false),
+                    $(keys!(@key $field $($key)?) if self.$field.is_none() => self.$field = map.next_value()?,)*
+                    _ => return Ok(false $(|| self.$rest.get_or_insert_default().fill(key, map)?)?),
                 }
                 Ok(true)
             }
         }
     )*};
 }
-pub(super) use objects;
+pub(super) use keys;
 
-objects! {
-    ResourceObject, "a resource" {
-        name,
-        image: Filled<ImageObject<'a>>,
-        buffer: Filled<BufferObject<'a>>,
-        acceleration_structure: Filled<StructureObject<'a>>,
-        import: Filled<ImportObject<'a>>,
-        export,
-        history,
-        persistent,
-        usage: List<'a>,
-        references: List<'a>
+keys! {
+    ResourceKeys, "a resource" { name: Word<'a>, image: Object<'a, ImageKeys<'a>>, ..rest: RareResourceKeys<'a> }
+    RareResourceKeys, "a resource" {
+        buffer: Object<'a, BufferKeys<'a>>,
+        acceleration_structure: Object<'a, StructureKeys<'a>>,
+        import: Object<'a, ImportKeys<'a>>,
+        export: Token<'a>,
+        history: Token<'a>,
+        persistent: Token<'a>,
+        usage: Words<'a>,
+        references: Words<'a>,
     }
-    ImageObject, "an image" { format, size: List<'a>, mips, layers, samples, volume }
-    BufferObject, "a buffer" { bytes }
-    StructureObject, "an acceleration structure" { bytes, references: List<'a> }
-    ImportObject, "an import" { from, to, from_queue, to_queue, concurrent }
-    PassObject, "a pass" { name, kind, queue, side_effect, cost_us, share, view_mask, uses: Vec<Filled<UseObject<'a>>> }
-    UseObject, "a use" {
-        resource,
-        access as "as",
-        load,
-        mips: List<'a>,
-        layers: List<'a>,
-        aspect: List<'a>,
-        bytes: List<'a>,
-        view: List<'a>,
-        stages: List<'a>,
-        previous,
-        unordered,
-        written_by,
-        from,
-        from_part: Filled<PartObject<'a>>
+    ImageKeys, "an image" { format: Word<'a>, size: Numbers<'a>, ..rest: RareImageKeys<'a> }
+    RareImageKeys, "an image" { mips: Token<'a>, layers: Token<'a>, samples: Token<'a>, volume: Token<'a>, }
+    BufferKeys, "a buffer" { bytes: Token<'a>, }
+    StructureKeys, "an acceleration structure" { bytes: Token<'a>, references: Words<'a>, }
+    ImportKeys, "an import" {
+        from: Word<'a>, to: Word<'a>, from_queue: Word<'a>, to_queue: Word<'a>, concurrent: Token<'a>,
     }
-    PartObject, "a part" { mips: List<'a>, layers: List<'a>, aspect: List<'a>, bytes: List<'a>, view: List<'a> }
+    PassKeys, "a pass" { name: Word<'a>, kind: Word<'a>, uses: Vec<Object<'a, UseKeys<'a>>>, ..rest: RarePassKeys<'a> }
+    RarePassKeys, "a pass" {
+        queue: Word<'a>, side_effect: Token<'a>, cost_us: Token<'a>, share: Token<'a>, view_mask: Token<'a>,
+    }
+    UseKeys, "a use" { resource: Word<'a>, access as "as": Word<'a>, load: Word<'a>, ..rest: RareUseKeys<'a> }
+    RareUseKeys, "a use" {
+        stages: Words<'a>,
+        previous: Token<'a>,
+        unordered: Token<'a>,
+        written_by: Word<'a>,
+        from: Word<'a>,
+        from_part: Box<Object<'a, PartKeys<'a>>>,
+        ..part: PartKeys<'a>
+    }
+    PartKeys, "a part" { mips: Numbers<'a>, layers: Numbers<'a>, aspect: Words<'a>, bytes: Numbers<'a>, view: Words<'a>, }
 }

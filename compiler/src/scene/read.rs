@@ -3,8 +3,8 @@
 
 use super::device::Overrides;
 use super::error::{Fault, Parsed, did_you_mean, shortened};
-use super::objects::{Filled, Key, Keys};
-use super::token::{List, Skipped, Token};
+use super::objects::{Keys, Object, stray};
+use super::token::{Skipped, Token, Word, Words};
 use super::{Scene, SceneError};
 use crate::{Graph, Pass, Resource};
 use ahash::RandomState;
@@ -21,7 +21,7 @@ pub(super) fn read(file: &[u8]) -> Result<Scene, SceneError> {
         let message = "the text is not UTF-8, nor UTF-16 with a byte order mark; save the file as UTF-8";
         return Err(SceneError::at(text, text.find(['\0', char::REPLACEMENT_CHARACTER]).unwrap_or(0), message.into()));
     }
-    let mut reader = Reader { text, line: 1, ..Reader::default() };
+    let mut reader = Reader { text, ..Reader::default() };
     reader.read_text()?;
     if reader.passes_wait {
         reader.read_text()?;
@@ -40,19 +40,19 @@ impl<T> Default for Names<'_, T> {
 }
 
 impl<'a, T: Copy> Names<'a, T> {
-    pub fn add(&mut self, name: Token<'a>, handle: T) -> Parsed<'a, ()> {
-        match self.0.insert(name.read()?, handle) {
+    #[inline]
+    pub fn add(&mut self, name: &Word<'a>, handle: T) -> Parsed<'a, ()> {
+        match self.0.insert(name.0.clone(), handle) {
             None => Ok(()),
             Some(_) => Err(name.fault("an earlier one has the same name")),
         }
     }
 
     #[inline]
-    pub fn find(&self, name: Token<'a>, noun: &str) -> Parsed<'a, T> {
-        let text: Cow<str> = name.read()?;
-        self.0.get(&text).copied().ok_or_else(|| {
-            let nearest = did_you_mean(&text, self.0.keys().map(|known| &**known));
-            name.fault(format!("there is no {noun} named `{}`{nearest}", shortened(&text)))
+    pub fn find(&self, name: &Word<'a>, noun: &str) -> Parsed<'a, T> {
+        self.0.get(&*name.0).copied().ok_or_else(|| {
+            let nearest = did_you_mean(&name.0, self.0.keys().map(|known| &**known));
+            name.fault(format!("there is no {noun} named `{}`{nearest}", shortened(&name.0)))
         })
     }
 }
@@ -63,13 +63,13 @@ pub(super) struct Reader<'a> {
     pub resources: Names<'a, Resource>,
     pub passes: Names<'a, Pass>,
     /// Lists of references, which may name later resources.
-    pub references: Vec<(Resource, List<'a>)>,
+    pub references: Vec<(Resource, Words<'a>)>,
     about: String,
     device: Overrides,
     text: &'a str,
-    /// The line of the byte `counted`.
+    /// The line that was last cited, and the byte after it.
     line: u32,
-    counted: usize,
+    line_end: usize,
     /// Whether the passes stand before the resources, and so need a second reading.
     passes_wait: bool,
     /// What stopped the JSON parser, if it was no fault of syntax.
@@ -78,6 +78,7 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     fn read_text(&mut self) -> Result<(), SceneError> {
+        (self.line, self.line_end) = (0, 0);
         let mut json = serde_json_lenient::Deserializer::from_str(self.text);
         json.deserialize_map(&mut *self).and_then(|()| json.end()).map_err(|error| self.locate(&error))
     }
@@ -103,14 +104,14 @@ impl<'a> Reader<'a> {
         slice.as_ptr().addr().checked_sub(self.text.as_ptr().addr()).filter(|&offset| offset < self.text.len())
     }
 
-    /// Makes the graph cite the line of `token` for what is declared next.
-    pub fn cite(&mut self, token: Token<'a>) {
-        let offset = self.offset_of(token.text()).unwrap_or(self.counted);
-        if offset < self.counted {
-            (self.line, self.counted) = (1, 0);
+    /// Makes the graph cite the line of `at` for what is declared next. No later call may give an earlier place.
+    #[inline]
+    pub fn cite(&mut self, at: &str) {
+        let (text, offset) = (self.text.as_bytes(), self.offset_of(at).unwrap_or(0));
+        while self.line_end <= offset {
+            self.line += 1;
+            self.line_end += memchr::memchr(b'\n', &text[self.line_end..]).unwrap_or(text.len()) + 1;
         }
-        self.line += memchr::memchr_iter(b'\n', &self.text.as_bytes()[self.counted..offset]).count() as u32;
-        self.counted = offset;
         self.graph.cite_line(Some(self.line));
     }
 
@@ -125,11 +126,15 @@ impl<'a> Reader<'a> {
     fn read_value<M: MapAccess<'a>>(&mut self, key: &str, map: &mut M) -> Result<(), M::Error> {
         let result = match key {
             "version" => {
-                let token: Token = map.next_value()?;
-                token.read::<u32>().ok().filter(|&n| n == 1).map(drop).ok_or_else(|| token.is_not("version 1"))
+                let token: Option<Token> = map.next_value()?;
+                let other = token.filter(|token| token.read::<u32>().ok() != Some(1));
+                other.map_or(Ok(()), |token| Err(token.is_not("version 1")))
             }
-            "about" => map.next_value::<Token>()?.read().map(|about: Cow<str>| self.about = about.into()),
-            "device" => Overrides::read(map.next_value()?).map(|device| self.device = device),
+            "about" => return map.next_value().map(|about: Option<String>| self.about = about.unwrap_or_default()),
+            "device" => {
+                let object: Option<_> = map.next_value()?;
+                object.map_or(Ok(()), |object| Overrides::read(object).map(|device| self.device = device))
+            }
             "resources" => {
                 map.next_value_seed(Declarations { reader: self, declare: Self::declare_resource })?;
                 self.declare_references()
@@ -150,9 +155,9 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
     fn visit_map<M: MapAccess<'a>>(self, mut map: M) -> Result<(), M::Error> {
         const KEYS: [&str; 5] = ["version", "about", "device", "resources", "passes"];
         let (is_second_reading, mut seen) = (self.passes_wait, Vec::new());
-        while let Some(key) = map.next_key::<Key>()? {
+        while let Some(key) = map.next_key::<Word>()? {
             let known = KEYS.into_iter().find(|known| *known == key.0 && !seen.contains(known));
-            let key = self.raise(known.ok_or_else(|| key.stray("the scene", &KEYS)))?;
+            let key = self.raise(known.ok_or_else(|| stray(&key, "the scene", &KEYS)))?;
             seen.push(key);
             let must_wait = key == "passes" && !seen.contains(&"resources");
             self.passes_wait |= must_wait;
@@ -169,7 +174,7 @@ impl<'a> Visitor<'a> for &mut Reader<'a> {
 /// A list whose items are declared one by one.
 struct Declarations<'r, 'a, T> {
     reader: &'r mut Reader<'a>,
-    declare: fn(&mut Reader<'a>, &mut T) -> Parsed<'a, ()>,
+    declare: fn(&mut Reader<'a>, Object<'a, T>) -> Parsed<'a, ()>,
 }
 
 impl<'a, T: Keys<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
@@ -191,8 +196,8 @@ impl<'a, T: Keys<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
         // A graph past its limits takes no more, so looking now and then is enough to stop early.
         const LOOK_EVERY: usize = 4096;
         let mut count = 0;
-        while let Some(Filled(mut item)) = items.next_element()? {
-            let result = (self.declare)(self.reader, &mut item);
+        while let Some(item) = items.next_element()? {
+            let result = (self.declare)(self.reader, item);
             self.reader.raise(result)?;
             count += 1;
             if count % LOOK_EVERY == 0

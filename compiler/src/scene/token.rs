@@ -4,51 +4,61 @@
 
 use super::error::{Fault, Parsed, shortened};
 use super::value::Value;
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use serde::Deserialize;
+use serde::de::value::SeqAccessDeserializer;
+use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json_lenient::value::RawValue;
+use std::borrow::Cow;
 
-/// One JSON value.
-#[derive(Clone, Copy)]
-pub(super) enum Token<'a> {
-    /// Its text as it stands.
-    Raw(&'a str),
-    /// A string without its quotes.
-    Word(&'a str),
+/// A key, or a value that is text.
+#[derive(Clone, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Word<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl<'a> Word<'a> {
+    /// Where it stands. One that is spelt with escapes is no slice of the file, and cannot tell.
+    #[inline]
+    pub fn at(&self) -> &'a str {
+        if let Cow::Borrowed(slice) = self.0 { slice } else { "" }
+    }
+
+    #[inline]
+    pub fn read<T: Value<'a, Self>>(self) -> Parsed<'a, T> {
+        T::read(self)
+    }
+
+    pub fn fault(&self, message: impl Into<String>) -> Fault<'a> {
+        Fault::new(self.at(), message)
+    }
 }
+
+/// A value that should be a number, `true` or `false`, as it is spelt.
+#[derive(Clone, Copy)]
+pub(super) struct Token<'a>(pub &'a str);
 
 impl<'a> Deserialize<'a> for Token<'a> {
     #[inline]
     fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
-        <&RawValue>::deserialize(json).map(|raw| Self::Raw(raw.get()))
+        <&RawValue>::deserialize(json).map(|raw| Self(raw.get()))
     }
 }
 
 impl<'a> Token<'a> {
     #[inline]
-    pub fn text(self) -> &'a str {
-        let (Self::Raw(text) | Self::Word(text)) = self;
-        text
-    }
-
-    #[inline]
-    pub fn read<T: Value<'a>>(self) -> Parsed<'a, T> {
+    pub fn read<T: Value<'a, Self>>(self) -> Parsed<'a, T> {
         T::read(self)
-    }
-
-    pub fn fault(self, message: impl Into<String>) -> Fault<'a> {
-        Fault::new(self.text(), message)
     }
 
     #[cold]
     pub fn is_not(self, expected: &str) -> Fault<'a> {
-        self.fault(format!("expected {expected}, found {}", shortened(self.text())))
+        Fault::new(self.0, format!("expected {expected}, found {}", shortened(self.0)))
     }
 }
 
-/// The items of a list. A lone word stands for a list of itself.
-pub(super) struct List<'a>(pub Vec<Token<'a>>);
+/// A list of numbers.
+pub(super) struct Numbers<'a>(pub Vec<Token<'a>>);
 
-impl<'a> Deserialize<'a> for List<'a> {
+impl<'a> Deserialize<'a> for Numbers<'a> {
     fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
         struct Items;
 
@@ -56,15 +66,48 @@ impl<'a> Deserialize<'a> for List<'a> {
             type Value = Vec<Token<'a>>;
 
             fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str("a list in brackets")
+                f.write_str("numbers in brackets")
+            }
+
+            fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<Self::Value, S::Error> {
+                collect(items)
+            }
+        }
+
+        json.deserialize_seq(Items).map(Self)
+    }
+}
+
+impl<'a> Numbers<'a> {
+    pub fn fault(&self, message: impl Into<String>) -> Fault<'a> {
+        Fault::new(self.0.first().map_or("", |first| first.0), message)
+    }
+}
+
+/// A list of words. A lone word stands for a list of itself.
+pub(super) struct Words<'a>(pub Vec<Word<'a>>);
+
+impl<'a> Deserialize<'a> for Words<'a> {
+    fn deserialize<D: Deserializer<'a>>(json: D) -> Result<Self, D::Error> {
+        struct Items;
+
+        impl<'a> Visitor<'a> for Items {
+            type Value = Vec<Word<'a>>;
+
+            fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str("a word, or words in brackets")
             }
 
             fn visit_borrowed_str<E>(self, word: &'a str) -> Result<Self::Value, E> {
-                Ok(vec![Token::Word(word)])
+                Ok(vec![Word(word.into())])
             }
 
-            fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<Self::Value, S::Error> {
-                std::iter::from_fn(|| items.next_element().transpose()).collect()
+            fn visit_str<E>(self, word: &str) -> Result<Self::Value, E> {
+                Ok(vec![Word(word.to_owned().into())])
+            }
+
+            fn visit_seq<S: SeqAccess<'a>>(self, items: S) -> Result<Self::Value, S::Error> {
+                collect(items)
             }
         }
 
@@ -72,10 +115,9 @@ impl<'a> Deserialize<'a> for List<'a> {
     }
 }
 
-impl<'a> List<'a> {
-    pub fn fault(&self, message: impl Into<String>) -> Fault<'a> {
-        Fault::new(self.0.first().map_or("", |first| first.text()), message)
-    }
+#[inline]
+fn collect<'a, T: Deserialize<'a>, S: SeqAccess<'a>>(items: S) -> Result<Vec<T>, S::Error> {
+    Vec::deserialize(SeqAccessDeserializer::new(items))
 }
 
 /// Any value, unread. The JSON parser's own way of skipping one allows no trailing comma.

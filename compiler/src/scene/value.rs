@@ -1,9 +1,8 @@
 //! What each kind of value in a scene file means.
 
 use super::error::{Fault, Parsed, choices, did_you_mean, shortened};
-use super::token::{List, Token};
-use crate::{Access, Aspects, Format, Load, PassKind, Queue, ShaderStages, State};
-use std::borrow::Cow;
+use super::token::{Numbers, Token, Word, Words};
+use crate::{Access, AccessSet, Aspects, Format, Load, PassKind, Queue, ShaderStages, State};
 
 /// Reads a key that may be absent.
 #[inline]
@@ -17,38 +16,27 @@ pub(super) fn or_default<'a, From, T: Value<'a, From> + Default>(value: Option<F
     Ok(optional(value)?.unwrap_or_default())
 }
 
-/// What a token or a list can be read as.
+/// What a token, a word or a list can be read as.
 pub(super) trait Value<'a, From = Token<'a>>: Sized {
     fn read(value: From) -> Parsed<'a, Self>;
 }
 
-impl<'a> Value<'a> for Cow<'a, str> {
-    #[inline]
-    fn read(token: Token<'a>) -> Parsed<'a, Self> {
-        let Token::Raw(raw) = token else { return Ok(Cow::Borrowed(token.text())) };
-        match raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-            Some(plain) if !plain.as_bytes().contains(&b'\\') => Ok(Cow::Borrowed(plain)),
-            _ => serde_json_lenient::from_str(token.text()).map(Cow::Owned).map_err(|_| token.is_not("text in quotes")),
-        }
-    }
-}
-
 impl<'a> Value<'a> for bool {
     fn read(token: Token<'a>) -> Parsed<'a, Self> {
-        token.text().parse().map_err(|_| token.is_not("true or false"))
+        token.0.parse().map_err(|_| token.is_not("true or false"))
     }
 }
 
 impl<'a> Value<'a> for f32 {
     fn read(token: Token<'a>) -> Parsed<'a, Self> {
-        token.text().parse().ok().filter(|number: &f32| number.is_finite()).ok_or_else(|| token.is_not("a number"))
+        token.0.parse().ok().filter(|number: &f32| number.is_finite()).ok_or_else(|| token.is_not("a number"))
     }
 }
 
 fn whole<'a, T: TryFrom<u64>>(token: Token<'a>, most: u64) -> Parsed<'a, T> {
     // Scripts write 1920 / 2 as 960.0. Past 2^53 such a number may have been rounded.
     let is_exact = |number: &f64| number.fract() == 0.0 && (0.0..(1u64 << 53) as f64).contains(number);
-    let number = token.text().parse().ok().or_else(|| token.text().parse().ok().filter(is_exact).map(|n| n as u64));
+    let number = token.0.parse().ok().or_else(|| token.0.parse().ok().filter(is_exact).map(|n| n as u64));
     number.and_then(|n| T::try_from(n).ok()).ok_or_else(|| token.is_not(&format!("a whole number from 0 to {most}")))
 }
 
@@ -64,44 +52,43 @@ impl<'a> Value<'a> for u32 {
     }
 }
 
-impl<'a, T: Value<'a>> Value<'a, List<'a>> for [T; 2] {
-    fn read(list: List<'a>) -> Parsed<'a, Self> {
+impl<'a, T: Value<'a>> Value<'a, Numbers<'a>> for [T; 2] {
+    fn read(list: Numbers<'a>) -> Parsed<'a, Self> {
         let [first, count] = list.0[..] else { return Err(list.fault("a range is two numbers: [first, count]")) };
         Ok([first.read()?, count.read()?])
     }
 }
 
-impl<'a, T: Value<'a>> Value<'a, List<'a>> for Vec<T> {
-    fn read(list: List<'a>) -> Parsed<'a, Self> {
-        list.0.into_iter().map(Token::read).collect()
+impl<'a> Value<'a, Words<'a>> for AccessSet {
+    fn read(list: Words<'a>) -> Parsed<'a, Self> {
+        list.0.into_iter().map(Word::read::<Access>).collect()
     }
 }
 
-impl<'a> Value<'a> for Format {
-    fn read(token: Token<'a>) -> Parsed<'a, Self> {
-        let name: Cow<str> = token.read()?;
-        Self::from_name(&name).ok_or_else(|| {
-            let name = shortened(&name);
+impl<'a> Value<'a, Word<'a>> for Format {
+    #[inline]
+    fn read(word: Word<'a>) -> Parsed<'a, Self> {
+        Self::from_name(&word.0).ok_or_else(|| {
+            let name = shortened(&word.0);
             let nearest =
                 did_you_mean(name.to_uppercase().trim_start_matches("VK_FORMAT_"), Self::all().map(Self::name));
             let hint = if nearest.is_empty() { "; use Vulkan's name, such as `R16G16B16A16_SFLOAT`" } else { &nearest };
-            token.fault(format!("unknown format `{name}`{hint}"))
+            word.fault(format!("unknown format `{name}`{hint}"))
         })
     }
 }
 
 #[cold]
-fn unknown<'a>(token: Token<'a>, noun: &str, word: &str, known: impl IntoIterator<Item = &'static str>) -> Fault<'a> {
-    token.fault(format!("unknown {noun} `{}`{}", shortened(word), choices(word, known)))
+fn unknown<'a>(word: &Word<'a>, noun: &str, known: impl IntoIterator<Item = &'static str>) -> Fault<'a> {
+    word.fault(format!("unknown {noun} `{}`{}", shortened(&word.0), choices(&word.0, known)))
 }
 
 macro_rules! words {
     ($($type:ty, $noun:literal, $find:expr, $known:expr;)*) => {$(
-        impl<'a> Value<'a> for $type {
+        impl<'a> Value<'a, Word<'a>> for $type {
             #[inline]
-            fn read(token: Token<'a>) -> Parsed<'a, Self> {
-                let word: Cow<str> = token.read()?;
-                $find(&word).ok_or_else(|| unknown(token, $noun, &word, $known))
+            fn read(word: Word<'a>) -> Parsed<'a, Self> {
+                $find(&word.0).ok_or_else(|| unknown(&word, $noun, $known))
             }
         }
     )*};
@@ -121,7 +108,7 @@ fn pinned_queue(word: &str) -> Option<Option<Queue>> {
 }
 
 /// Flags, which a file gives as one word or a list of them.
-pub(super) trait Words: bitflags::Flags + Copy {
+pub(super) trait FlagWords: bitflags::Flags + Copy {
     const NOUN: &str;
     /// The word for each bit, from the lowest.
     const WORDS: &[&str];
@@ -131,23 +118,22 @@ pub(super) trait Words: bitflags::Flags + Copy {
     }
 }
 
-impl Words for ShaderStages {
+impl FlagWords for ShaderStages {
     const NOUN: &str = "stage";
     const WORDS: &[&str] =
         &["vertex", "tessellation", "geometry", "task", "mesh", "fragment", "compute", "ray_tracing"];
 }
 
-impl Words for Aspects {
+impl FlagWords for Aspects {
     const NOUN: &str = "aspect";
     const WORDS: &[&str] = &["color", "depth", "stencil"];
 }
 
-impl<'a, T: Words> Value<'a, List<'a>> for T {
-    fn read(list: List<'a>) -> Parsed<'a, Self> {
-        list.0.into_iter().try_fold(Self::empty(), |flags, item| {
-            let word: Cow<str> = item.read()?;
-            let bit = Self::WORDS.iter().position(|known| *known == word);
-            let bit = bit.ok_or_else(|| unknown(item, Self::NOUN, &word, Self::WORDS.iter().copied()))?;
+impl<'a, T: FlagWords> Value<'a, Words<'a>> for T {
+    fn read(list: Words<'a>) -> Parsed<'a, Self> {
+        list.0.iter().try_fold(Self::empty(), |flags, word| {
+            let bit = Self::WORDS.iter().position(|known| *known == word.0);
+            let bit = bit.ok_or_else(|| unknown(word, Self::NOUN, Self::WORDS.iter().copied()))?;
             Ok(flags.union(*Self::FLAGS[bit].value()))
         })
     }

@@ -2,7 +2,7 @@
 
 use super::device::write_device;
 use super::layout::{Object, document};
-use super::value::Words;
+use super::value::FlagWords;
 use crate::{
     Access, Declared, Desc, Device, Format, Graph, Load, Ownership, PassId, Queue, ResourceId, Selection, ShaderStages,
     Use,

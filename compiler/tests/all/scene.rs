@@ -59,6 +59,8 @@ fn files_as_people_save_them_read_like_clean_ones() {
         edited("[960, 540]", "[960.0, 5.4e2, 1]").into(),
         edited("\"name\": \"half\"", r#""n\u0061me": "h\u0061lf", "export": false, "import": null"#).into(),
         edited("[\"compute\"]", "\"compute\"").into(),
+        edited("[\"compute\"]", r#""c\u006fmpute""#).into(),
+        edited("\"version\": 1", r#""version": null, "device": null"#).into(),
         edited("\"kind\": \"raster\"", "\"queue\": \"auto\"").into(),
     ];
     for file in files {
@@ -84,13 +86,13 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
         (
             "\"resource\": \"out\"",
             "\"resource\": \"Out\"",
-            "line 12, column 20: pass `sum`: there is no resource named `Out`; did you mean `out`?",
+            "line 12, column 21: pass `sum`: there is no resource named `Out`; did you mean `out`?",
         ),
-        ("\"sampled\"", "\"sample\"", "line 11, column 34: pass `sum`: unknown use `sample`; did you mean `sampled`?"),
+        ("\"sampled\"", "\"sample\"", "line 11, column 35: pass `sum`: unknown use `sample`; did you mean `sampled`?"),
         (
             "_SFLOAT",
             "_FLOAT",
-            "line 5, column 42: resource `half`: unknown format `R16G16B16A16_FLOAT`; did you mean `R16G16B16A16_SFLOAT`?",
+            "line 5, column 43: resource `half`: unknown format `R16G16B16A16_FLOAT`; did you mean `R16G16B16A16_SFLOAT`?",
         ),
         (
             "\"raster\"",
@@ -99,7 +101,7 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
         ),
         ("_by\": \"draw\"", "_by\": \"sum\"", "pass `sum`: there is no earlier pass named `sum`"),
         (", \"load\": \"clear\"", "", "pass `draw`: its `color` use of `half` needs `load`"),
-        ("\"sum\"", "\"draw\"", "line 10, column 14: pass `draw`: an earlier one has the same name"),
+        ("\"sum\"", "\"draw\"", "line 10, column 15: pass `draw`: an earlier one has the same name"),
         ("\"mips\": 2", "\"mips\": 2, \"mips\": 3", "resource `half`: an image has the key `mips` twice"),
         ("960", "4294967296", "expected a whole number from 0 to 4294967295, found 4294967296"),
         ("1024", "-1", "line 6, column 41: resource `out`: expected a whole number"),
@@ -109,9 +111,13 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
         ("\"buffer\": {\"bytes\": 1024}, ", "", "exactly one of `image`, `buffer`"),
         ("\"version\": 1", "\"version\": 2", "line 2, column 14: expected version 1, found 2"),
         ("comment\",", "comment\" x", "line 3, column 34: this is not JSON: expected `,` or `}` at x"),
+        ("\"sampled\"", "5", "line 11, column 34: invalid type: integer `5`, expected a string"),
+        ("[960, 540]", "\"960x540\"", "expected numbers in brackets"),
+        ("\"stages\"", "\"from_part\": {}, \"stages\"", "has `from` or `from_part`, which only a `resolve` takes"),
+        ("\"stages\"", "\"mips\": [0, 1], \"stages\"", "pass `sum`: a use has the key `mips` twice"),
         ("1024", "NaN", "not JSON: expected value at NaN"),
         ("\"version\": 1", "\"device\": {\"queue\": []}", "unknown key `queue` in the device; did you mean `queues`?"),
-        ("\"storage_write\"}", "\"storage_write\"}, {}", "line 10, column 14: pass `sum`: a use needs `resource`"),
+        ("\"storage_write\"}", "\"storage_write\"}, {}", "line 10, column 7: pass `sum`: a use needs `resource`"),
     ];
     for (old, new, expected) in mistakes {
         let message = error_of(edited(old, new));
@@ -125,7 +131,7 @@ fn other_files_are_refused() {
     assert!(error_of(CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).contains("byte order mark"));
     assert!(error_of("{}").contains("needs `passes`"));
     assert!(error_of("[]").contains("expected a scene"));
-    assert!(error_of(format!("{{\"about\": {}", "[".repeat(1 << 20))).contains("the file ends"));
+    assert!(error_of(format!("{{\"version\": {}", "[".repeat(1 << 20))).contains("the file ends"));
     for end in 0..CLEAN.len() {
         assert!(error_of(&CLEAN.as_bytes()[..end]).starts_with("line "));
     }

@@ -16,7 +16,7 @@ use super::cells::Cells;
 use super::finding::{Actor, Log, Rule, Site};
 use super::versions::Versions;
 use crate::{
-    Barrier, Declared, InstanceId, Layout, Memory, Ownership, PassId, Plan, Queue, ResourceId, Role, Scope, WaveId,
+    Barrier, Declared, InstanceId, Layout, Memory, Ownership, PassId, Plan, Queue, ResourceId, Role, Scope, Use, WaveId,
 };
 use contents::Contents;
 use fixedbitset::FixedBitSet;
@@ -63,6 +63,8 @@ pub(super) struct Replay<'a> {
     repeats: BTreeMap<usize, Vec<Repeats>>,
     orders: Vec<Order>,
     last_side_effect: Option<(PassId, Queue, Time)>,
+    /// Room for the uses of one pass.
+    uses: Vec<Use>,
 
     queue: Queue,
     now: Time,
@@ -94,6 +96,7 @@ impl<'a> Replay<'a> {
             repeats: BTreeMap::new(),
             orders: Queue::ALL.map(Order::new).into(),
             last_side_effect: None,
+            uses: Vec::new(),
             queue: Queue::Graphics,
             now: 0,
             frame_start: 0,

@@ -41,11 +41,7 @@ pub(super) struct Event {
 }
 
 fn raise<const N: usize>(times: &mut [Time; N], others: &[Time; N]) {
-    for lane in 0..N {
-        if times[lane] < others[lane] {
-            times[lane] = others[lane];
-        }
-    }
+    *times = std::array::from_fn(|lane| times[lane].max(others[lane]));
 }
 
 impl Front {
@@ -94,8 +90,9 @@ pub(super) struct Order {
 
 /// The rows of [`Order::visible`] for those of `accesses` that a stage makes.
 fn kinds(stage: usize, accesses: Accesses) -> impl Iterator<Item = (usize, Accesses)> {
-    let made = bits(accesses_in(stage).bits()).map(|bit| Accesses::from_bits_retain(1 << bit));
-    (stage * KINDS..).zip(made).filter(move |&(_, access)| accesses.contains(access))
+    let made = accesses_in(stage).bits();
+    let row = move |bit: usize| stage * KINDS + (made & ((1 << bit) - 1)).count_ones() as usize;
+    bits(made & accesses.bits()).map(move |bit| (row(bit), Accesses::from_bits_retain(1 << bit)))
 }
 
 impl Order {
@@ -144,6 +141,7 @@ impl Order {
         }
         let is_own_transition = event.effect == Effect::Transition && event.queue == self.queue;
         let dst = if is_own_transition { event.scope } else { Scope::NONE };
+        let (dst_stages, dst_accesses) = (stages::named(dst.stages), stages::named_accesses(dst.accesses));
         bits(scope.stages.bits()).all(|stage| {
             let is_ordered = || {
                 self.before[stage].is_past(event, self.queue) || stages::and_later(dst.stages).bits() >> stage & 1 != 0
@@ -152,8 +150,7 @@ impl Order {
                 return is_ordered();
             }
             kinds(stage, scope.accesses).all(|(row, access)| {
-                stages::named(dst.stages).bits() >> stage & 1 != 0
-                    && stages::named_accesses(dst.accesses).contains(access)
+                dst_stages.bits() >> stage & 1 != 0 && dst_accesses.contains(access)
                     || self.visible[row].is_past(event, self.queue)
                     || read_since && WRITES.contains(access) && is_ordered()
             })

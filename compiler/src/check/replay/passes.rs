@@ -49,11 +49,14 @@ impl Replay<'_> {
         if graph.pass(pass).side_effect {
             self.side_effect(pass);
         }
-        let builds = graph.uses(pass).any(|one| one.access == Access::AccelBuild);
-        for one in graph.uses(pass) {
+        let mut uses = std::mem::take(&mut self.uses);
+        uses.clear();
+        uses.extend(graph.uses(pass));
+        let builds = uses.iter().any(|one| one.access == Access::AccelBuild);
+        for one in &uses {
             let binding = &plan.bindings[one.id.index()];
-            let mut scope = scope_in_pass(&one, graph.pass(pass).kind, builds, &plan.device);
-            let manner = match bound_as(&one, binding) {
+            let mut scope = scope_in_pass(one, graph.pass(pass).kind, builds, &plan.device);
+            let manner = match bound_as(one, binding) {
                 Access::Input => Manner::Input,
                 access if is_attachment(access) && access != Access::ShadingRate => Manner::Drawn,
                 _ if one.unordered => Manner::Unordered,
@@ -63,17 +66,18 @@ impl Replay<'_> {
                 scope.accesses = Accesses::INPUT_ATTACHMENT_READ;
             }
             if manner == Manner::Plain && !one.access.writes() {
-                self.read(pass, &one, scope);
+                self.read(pass, one, scope);
                 continue;
             }
             self.access(binding.instance.index(), one.range, binding.layout, scope, manner, by);
-            if reads(&one) {
-                self.expect(pass, &one);
+            if reads(one) {
+                self.expect(pass, one);
             }
         }
-        for one in graph.uses(pass).filter(|one| one.access.writes() && one.access != Access::Resolve) {
-            self.write(pass, &one, one.range);
+        for one in uses.iter().filter(|one| one.access.writes() && one.access != Access::Resolve) {
+            self.write(pass, one, one.range);
         }
+        self.uses = uses;
     }
 
     fn side_effect(&mut self, pass: PassId) {

@@ -60,7 +60,7 @@ impl Words<'_> {
                 Some(format!("Each frame starts with what the last one left, read by {first_readers}."))
             }
         };
-        let writes = uses.iter().filter(|&&at| self.used(at).access.writes()).zip(1..);
+        let writes = uses.iter().filter(|&&at| self.writes(at)).zip(1..);
         let versions = abridged(writes, "version", |(&at, number)| {
             let used = self.used(at);
             let how = match (used.load, used.access) {

@@ -127,11 +127,11 @@ impl Words<'_> {
 
     /// Why two passes of one wave may both use a resource that one of them writes.
     fn why_together(self, pass: PassId, other: PassId) -> Option<String> {
-        let uses = |pass| self.report.declared.uses(pass).take(LOOK_AROUND);
+        let uses = |pass| self.report.uses_of_pass(pass).take(LOOK_AROUND);
         let mut pairs = uses(pass).flat_map(|own| uses(other).map(move |theirs| (own, theirs)));
-        let (own, theirs) = pairs.find(|(a, b)| {
-            self.instance_of(a.id) == self.instance_of(b.id) && (a.access.writes() || b.access.writes())
-        })?;
+        let (own, theirs) = pairs
+            .find(|&(a, b)| self.instance_of(a.1) == self.instance_of(b.1) && (self.writes(a) || self.writes(b)))?;
+        let (own, theirs) = (self.used(own), self.used(theirs));
         let why = match own.range.intersection(theirs.range) {
             None => format!("they touch different parts: {} here, and {} there", own.range, theirs.range),
             Some(_) => "both uses are `unordered`".into(),

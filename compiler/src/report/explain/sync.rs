@@ -1,8 +1,9 @@
 //! The two uses behind each barrier and wait.
 
 use super::{MOST_SENTENCES, abridged};
+use crate::check::spelled;
 use crate::report::index::PassUse;
-use crate::report::words::{Words, flags, layout, listed, verb};
+use crate::report::words::{Words, layout, listed, verb};
 use crate::{
     Aspects, Import, InstanceId, Layout, Ownership, PassId, Range, Scope, State, Subresources, Transition, Use,
 };
@@ -22,8 +23,8 @@ enum Clash {
 
 fn scope(scope: Scope) -> String {
     match scope.accesses.is_empty() {
-        true => flags(scope.stages),
-        false => format!("{} ({})", flags(scope.stages), flags(scope.accesses)),
+        true => spelled(scope.stages),
+        false => format!("{} ({})", spelled(scope.stages), spelled(scope.accesses)),
     }
 }
 

@@ -32,6 +32,7 @@ fn about(path: &Path, error: impl std::fmt::Display) -> Box<dyn Error> {
 
 impl Input {
     fn compile(&self) -> Result<Compiled, Box<dyn Error>> {
+        crate::heap::use_huge_pages();
         let (scene, device) = self.scene.open()?;
         // `check` reports a wrong plan, where the compiler's own check would panic.
         let options = self.flags.options().with(|options| options.check = false);

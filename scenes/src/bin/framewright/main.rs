@@ -2,6 +2,7 @@
 
 mod compare;
 mod flags;
+mod heap;
 mod inspect;
 mod render;
 mod run;
