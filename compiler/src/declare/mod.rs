@@ -2,6 +2,7 @@
 
 mod access;
 mod declared;
+mod draft;
 mod find;
 mod graph;
 mod handle;
@@ -12,6 +13,7 @@ pub(crate) mod rows;
 
 pub use access::{Access, AccessSet, Load, PassKind, ShaderStages};
 pub use declared::{Declared, Use};
+pub use draft::DraftUse;
 pub use graph::{AccelerationStructureDesc, BufferDesc, Describe, Graph, Name};
 pub use handle::{
     AccelerationStructure, Buffer, Handle, Image, Part, Pass, Resource, Select, SelectBuffer, SelectImage, Selection,

@@ -3,10 +3,7 @@
 use super::dice::Dice;
 use super::pool::{Entry, Version, is_readable, least_queue};
 use super::raster::Target;
-use crate::{
-    Access, DeclarePass, Desc, Device, Graph, Load, Ownership, Part, Pass, PassKind, Queue, Range, Select, Selection,
-    ShaderStages, Span, kind,
-};
+use crate::{Access, Device, DraftUse, Graph, Load, Ownership, PassDecl, PassKind, Queue, ShaderStages};
 
 pub(super) struct Author<'a, 'u, 'd> {
     pub dice: Dice<'u, 'd>,
@@ -26,39 +23,8 @@ pub(super) struct Author<'a, 'u, 'd> {
     hinted: u32,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct DraftUse {
-    /// A row of the pool.
-    pub resource: usize,
-    pub access: Access,
-    pub range: Range,
-    pub load: Load,
-    pub stages: ShaderStages,
-    pub view: Selection,
-    pub previous: bool,
-    pub unordered: bool,
-    pub written_by: Option<Pass>,
-    /// The use of the same pass that a resolve is from.
-    pub from: Option<usize>,
-}
-
 impl DraftUse {
-    pub fn new(resource: usize, access: Access, range: Range) -> Self {
-        Self {
-            resource,
-            access,
-            range,
-            load: Load::Keep,
-            stages: ShaderStages::empty(),
-            view: Selection::default(),
-            previous: false,
-            unordered: false,
-            written_by: None,
-            from: None,
-        }
-    }
-
-    pub fn is_storage(&self) -> bool {
+    pub(super) fn is_storage(&self) -> bool {
         matches!(self.access, Access::StorageRead | Access::StorageWrite | Access::StorageReadWrite)
     }
 
@@ -125,10 +91,7 @@ impl<'a, 'u, 'd> Author<'a, 'u, 'd> {
     pub fn try_use(&mut self, new: DraftUse) -> bool {
         let conflicts = |old: &DraftUse| {
             let shares_storage = old.is_storage() && new.is_storage() && old.unordered == new.unordered;
-            (old.resource, old.previous) == (new.resource, new.previous)
-                && (old.access.writes() || new.access.writes())
-                && old.range.intersection(new.range).is_some()
-                && (self.runnable || !shares_storage)
+            old.overlaps(&new) && (old.access.writes() || new.access.writes()) && (self.runnable || !shares_storage)
         };
         // A pinned read needs its version to itself, which no write in the same pass may then touch.
         let disturbs_pin = |old: &DraftUse| {
@@ -151,23 +114,17 @@ impl<'a, 'u, 'd> Author<'a, 'u, 'd> {
         };
         let least = uses.iter().map(|one| least_queue(&self.pool[one.resource].desc, one.access)).fold(least, Ord::min);
 
-        let row = self.graph.counts().0;
-        let mut pass = self.graph.pass(format_args!("p{row}"), self.kind).view_mask(view_mask);
-        if side_effect {
-            pass = pass.side_effect();
-        }
+        let mut decl = PassDecl { kind: self.kind, side_effect, view_mask, ..PassDecl::default() };
         if self.dice.chance(self.pinned) {
-            pass = pass.on_queue(self.dice.pick(&[least, least, least.min(Queue::Compute), Queue::Graphics]));
+            decl.queue = Some(self.dice.pick(&[least, least, least.min(Queue::Compute), Queue::Graphics]));
         }
         if self.dice.chance(self.hinted) {
             let costs = if self.runnable { [20.0, 1.0, 5.0, 60.0] } else { [500.0, 0.0, 30.0, 4000.0] };
-            pass = pass.cost_us(self.dice.pick(&costs)).share(self.dice.pick(&[0.1, 0.3, 0.02, 1.0]));
+            (decl.cost_us, decl.share) = (Some(self.dice.pick(&costs)), Some(self.dice.pick(&[0.1, 0.3, 0.02, 1.0])));
         }
-        for one in &uses {
-            pass.add_use(one.access, part(&self.pool, one), one.from.map(|from| part(&self.pool, &uses[from])));
-        }
+        let row = self.graph.counts().0;
+        let pass = self.graph.pass_from_draft(format_args!("p{row}"), &decl, &uses).id();
 
-        let pass = pass.handle();
         for one in uses.iter().filter(|one| one.access.writes()) {
             let entry = &mut self.pool[one.resource];
             if !entry.written.contains(&one.range) {
@@ -191,22 +148,4 @@ impl<'a, 'u, 'd> Author<'a, 'u, 'd> {
             entry.versions.push(version);
         }
     }
-}
-
-/// A use as the graph takes it, naming only what differs from the whole resource.
-fn part(pool: &[Entry], one: &DraftUse) -> Part<kind::Any> {
-    let Entry { handle, desc, .. } = &pool[one.resource];
-    let mut selection = one.view;
-    match (one.range, desc) {
-        (Range::Image(part), Desc::Image(image)) => {
-            let narrowed = |span: Span, all: u32| (span.len() as u32 != all).then_some([span.start, span.len() as u32]);
-            selection.mips = narrowed(part.mips, image.mips);
-            selection.layers = narrowed(part.layers, image.layers);
-            selection.aspect = (part.aspects != image.format.aspects()).then_some(part.aspects);
-        }
-        (Range::Bytes { start, end }, _) if one.range != desc.whole() => selection.bytes = Some([start, end - start]),
-        _ => {}
-    }
-    let DraftUse { load, stages, previous, unordered, written_by, .. } = *one;
-    Part { selection, load, stages, previous, unordered, written_by, ..handle.part() }
 }

@@ -1,8 +1,8 @@
 //! Random reads and writes, and the passes outside render passes that are made of them.
 
-use super::draft::{Author, DraftUse};
+use super::draft::Author;
 use super::pool::{Entry, is_readable};
-use crate::{Access, Desc, Format, Load, Ownership, PassKind, Range, ShaderStages};
+use crate::{Access, Desc, DraftUse, Format, Load, Ownership, PassKind, Range, ShaderStages};
 
 impl Author<'_, '_, '_> {
     pub fn shader_pass(&mut self, kind: PassKind) {
@@ -147,10 +147,10 @@ impl Author<'_, '_, '_> {
             }
             if let (Desc::Image(image), Range::Image(part)) = (self.pool[new.resource].desc, new.range) {
                 let is_cube = image.size[0] == image.size[1] && image.samples == 1 && part.layers.len() % 6 == 0;
-                new.view.cube = is_cube && new.access == Access::Sampled && self.dice.chance(60);
+                new.cube = is_cube && new.access == Access::Sampled && self.dice.chance(60);
                 let other = Format::R32_UINT;
                 if image.format != other && image.format.is_compatible_with(other) && !self.runnable {
-                    new.view.format = self.dice.chance(8).then_some(other);
+                    new.format = self.dice.chance(8).then_some(other);
                 }
             }
         }

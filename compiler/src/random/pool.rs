@@ -2,7 +2,7 @@
 
 use super::draft::Author;
 use crate::{
-    Access, AccessSet, Aspects, Desc, Format, FormatKind, ImageDesc, Import, Ownership, Pass, Queue, Range, Resource,
+    Access, AccessSet, Aspects, Desc, Format, FormatKind, ImageDesc, Import, Ownership, PassId, Queue, Range, Resource,
     Span, State, Subresources,
 };
 
@@ -21,7 +21,7 @@ pub(super) struct Entry {
 /// What one pass left in a resource.
 #[derive(Clone, Copy)]
 pub(super) struct Version {
-    pub pass: Pass,
+    pub pass: PassId,
     /// How many of [`Entry::written`] there were after it.
     pub written: usize,
     /// Whether it needs nothing of the version before.

@@ -1,8 +1,8 @@
 //! Random raster passes, which often continue on the attachments of an earlier one so that they can merge.
 
-use super::draft::{Author, DraftUse};
+use super::draft::Author;
 use super::pool::{Entry, is_readable};
-use crate::{Access, Aspects, Desc, Format, ImageDesc, Load, Ownership, PassKind, Range, Span, Subresources};
+use crate::{Access, Aspects, Desc, DraftUse, Format, ImageDesc, Load, Ownership, PassKind, Range, Span, Subresources};
 
 /// What all attachments of a pass have in common.
 #[derive(Clone, Copy)]

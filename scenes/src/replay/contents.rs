@@ -2,8 +2,8 @@
 //!
 //! Every body leaves all of each range that it writes defined, so contents only grow during a frame.
 
-use super::draft::{Draft, DraftResource, DraftUse};
-use framewright::{Access, Aspects, Desc, Format, Load, Ownership, Range, Span, State, Subresources};
+use super::draft::{Draft, DraftResource};
+use framewright::{Access, Aspects, Desc, DraftUse, Format, Load, Ownership, Range, Span, State, Subresources};
 
 const NEVER: usize = usize::MAX;
 
@@ -119,14 +119,14 @@ impl Contents {
         for (pass, one) in writes(true) {
             let timeline = &mut all[one.resource];
             let has_atomics =
-                timeline.desc.image().is_none_or(|image| one.view.format.unwrap_or(image.format) == Format::R32_UINT);
+                timeline.desc.image().is_none_or(|image| one.format.unwrap_or(image.format) == Format::R32_UINT);
             let updates = has_atomics && one.load == Load::Keep && timeline.covers(one.range, pass);
             timeline.races = timeline.races.max(if updates { Races::Atomic } else { Races::Plain });
         }
         writes(true).for_each(|(pass, one)| all[one.resource].write(one.range, pass));
         for one in draft.uses() {
             all[one.resource].is_tame |= one.access == Access::Indirect;
-            all[one.resource].has_other_formats |= one.view.format.is_some();
+            all[one.resource].has_other_formats |= one.format.is_some();
         }
         Self(all)
     }

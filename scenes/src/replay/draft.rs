@@ -2,8 +2,7 @@
 
 use framewright::scene::Scene;
 use framewright::{
-    Access, AccessSet, DeclarePass, Desc, Graph, Load, Ownership, Part, PassDecl, PassId, PassKind, Range, Resource,
-    ResourceDecl, Select, Selection, ShaderStages, State, kind,
+    Access, AccessSet, Desc, DraftUse, Graph, Ownership, PassDecl, PassId, PassKind, ResourceDecl, State,
 };
 
 #[derive(Clone, Default)]
@@ -26,69 +25,9 @@ pub(super) struct DraftPass {
     pub is_live: bool,
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct DraftUse {
-    /// A row of [`Draft::resources`].
-    pub resource: usize,
-    pub access: Access,
-    pub range: Range,
-    pub load: Load,
-    /// The cube and format of the view. Its range is not read.
-    pub view: Selection,
-    pub stages: ShaderStages,
-    pub previous: bool,
-    pub unordered: bool,
-    pub written_by: Option<PassId>,
-    /// Which use of the same pass a resolve is from.
-    pub from: Option<usize>,
-}
-
-impl DraftUse {
-    pub fn new(resource: usize, access: Access, range: Range) -> Self {
-        let (load, view, stages) = Default::default();
-        Self {
-            resource,
-            access,
-            range,
-            load,
-            view,
-            stages,
-            previous: false,
-            unordered: false,
-            written_by: None,
-            from: None,
-        }
-    }
-
-    /// Whether it has the size of what its pass draws to.
-    pub fn is_drawn(&self) -> bool {
-        matches!(self.access, Access::Color | Access::Depth | Access::DepthRead | Access::Input | Access::Resolve)
-    }
-
-    /// Whether both may touch the same memory.
-    pub fn overlaps(&self, other: &Self) -> bool {
-        (self.resource, self.previous) == (other.resource, other.previous)
-            && self.range.intersection(other.range).is_some()
-    }
-
-    /// The use as a graph takes it, naming only what differs from the whole resource.
-    fn part(&self, desc: &Desc, resource: Resource, passes: &[framewright::Pass]) -> Part<kind::Any> {
-        let mut selection = Selection { cube: self.view.cube, format: self.view.format, ..Selection::default() };
-        match (self.range, desc.whole()) {
-            (Range::Image(part), Range::Image(whole)) => {
-                let narrowed =
-                    |part: framewright::Span, whole| (part != whole).then(|| [part.start, part.len() as u32]);
-                (selection.mips, selection.layers) =
-                    (narrowed(part.mips, whole.mips), narrowed(part.layers, whole.layers));
-                selection.aspect = (part.aspects != whole.aspects).then_some(part.aspects);
-            }
-            (Range::Bytes { start, end }, whole) if self.range != whole => selection.bytes = Some([start, end - start]),
-            _ => {}
-        }
-        let Self { load, stages, previous, unordered, .. } = *self;
-        let written_by = self.written_by.map(|writer| passes[writer.index()]);
-        Part { selection, load, stages, previous, unordered, written_by, ..resource.part() }
-    }
+/// Whether a use has the size of what its pass draws to.
+pub(super) fn is_drawn(one: &DraftUse) -> bool {
+    matches!(one.access, Access::Color | Access::Depth | Access::DepthRead | Access::Input | Access::Resolve)
 }
 
 impl Draft {
@@ -103,7 +42,8 @@ impl Draft {
                 access: one.access,
                 range: one.range,
                 load: one.load,
-                view: one.selection,
+                cube: one.selection.cube,
+                format: one.selection.format,
                 stages: one.stages,
                 previous: one.previous,
                 unordered: one.unordered,
@@ -158,19 +98,12 @@ impl Draft {
     }
 
     pub fn to_scene(&self) -> Result<Scene, framewright::Error> {
-        let (mut graph, mut passes) = (Graph::new(), Vec::new());
-        let declare =
-            |one: &DraftResource| graph.resource(&one.name, one.decl.desc, one.decl.ownership, one.decl.usage);
-        let resources: Vec<Resource> = self.resources.iter().map(declare).collect();
+        let mut graph = Graph::new();
+        for DraftResource { name, decl } in &self.resources {
+            graph.resource(name, decl.desc, decl.ownership, decl.usage);
+        }
         for DraftPass { name, decl, uses, .. } in &self.passes {
-            let mut builder = graph.pass(name, decl.kind).view_mask(decl.view_mask);
-            builder = decl.queue.into_iter().fold(builder, DeclarePass::on_queue);
-            builder = decl.cost_us.into_iter().fold(builder, DeclarePass::cost_us);
-            builder = decl.share.into_iter().fold(builder, DeclarePass::share);
-            builder = if decl.side_effect { builder.side_effect() } else { builder };
-            let part = |one: &DraftUse| one.part(self.desc(one.resource), resources[one.resource], &passes);
-            uses.iter().for_each(|one| builder.add_use(one.access, part(one), one.from.map(|from| part(&uses[from]))));
-            passes.push(builder.handle());
+            graph.pass_from_draft(name, decl, uses);
         }
         Scene::new(graph)
     }

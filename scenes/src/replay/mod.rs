@@ -30,11 +30,12 @@ pub use roots::Checksum;
 pub use run::{Run, compare, measure_costs};
 
 use body::Shaders;
-use draft::{Draft, DraftUse};
+use draft::Draft;
 use fit::StandIns;
 use framewright::scene::Scene;
 use framewright::{
-    Access, Compiler, Desc, Device, Format, Graph, ImageDesc, Load, Options, Ownership, PassKind, ShaderStages,
+    Access, Compiler, Desc, Device, DraftUse, Format, Graph, ImageDesc, Load, Options, Ownership, PassKind,
+    ShaderStages,
 };
 use framewright_vulkano::vulkano::device::physical::PhysicalDeviceType;
 use framewright_vulkano::{Frame, Renderer, Timing};

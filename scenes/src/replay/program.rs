@@ -1,7 +1,7 @@
 //! A graph with its bodies, ready to be declared into any number of frames.
 
 use super::body::{self, BARE_SIDE, Body, Noise, Shaders};
-use super::draft::{Draft, DraftResource};
+use super::draft::{Draft, DraftResource, is_drawn};
 use super::fit::StandIns;
 use super::pace::Paces;
 use super::{COPY_BYTES, Error, Result};
@@ -65,7 +65,7 @@ impl Program {
         let bodies = body::write(&mut draft, paces, shaders, stand_ins)?;
         let usages = draft.usages();
         let mut flags = vec![CreateFlags::empty(); usages.len()];
-        for one in draft.uses().filter(|one| one.view.format.is_some()) {
+        for one in draft.uses().filter(|one| one.format.is_some()) {
             flags[one.resource] = CreateFlags::MUTABLE_FORMAT | CreateFlags::EXTENDED_USAGE;
         }
         for ((resource, usage), flags) in draft.resources.iter_mut().zip(usages).zip(flags).skip(holders.len()) {
@@ -89,7 +89,7 @@ impl Program {
             }
         }
         for ((pass, body), drafted) in handles.passes.iter().zip(&self.bodies).zip(&self.draft.passes) {
-            if drafted.decl.kind == PassKind::Raster && !drafted.uses.iter().any(|one| one.is_drawn()) {
+            if drafted.decl.kind == PassKind::Raster && !drafted.uses.iter().any(is_drawn) {
                 frame.set_area(pass.id(), [BARE_SIDE; 2]);
             }
             frame.set_callback(pass.id(), move |pass| {

@@ -1,9 +1,9 @@
 //! The frames before and after a replay: one fills the imports, and one hashes all that outlives a frame.
 
 use super::contents::{Contents, starts_with_contents};
-use super::draft::{Draft, DraftUse, hashing_access};
+use super::draft::{Draft, hashing_access};
 use super::program::{Holder, Program};
-use framewright::{Access, Import, Load, Ownership, PassKind, Range, State};
+use framewright::{Access, DraftUse, Import, Load, Ownership, PassKind, Range, State};
 use std::fmt;
 
 /// A hash of the final contents of a scene's imports, exports, history and persistent resources, and of the witnesses.

@@ -2,9 +2,8 @@
 
 use super::{Author, Command, Launch, Piece};
 use crate::replay::contents::{Races, by_aspect, by_mip};
-use crate::replay::draft::DraftUse;
 use crate::replay::shader::{Action, Binding, Constants, Known, SPARSENESS, Scalar, Shader, Shape, Slot, Stage, View};
-use framewright::{Access, Aspects, Desc, Device, Load, Ownership, Range, ShaderStages, Subresources};
+use framewright::{Access, Aspects, Desc, Device, DraftUse, Load, Ownership, Range, ShaderStages, Subresources};
 use framewright_vulkano::{Bind, Pipeline, Result, Sampler};
 
 /// The most elements of one binding that a lane takes on, unless there would be more than `MOST_LANES`.
@@ -170,10 +169,10 @@ fn slots(desc: &Desc, one: &DraftUse) -> Vec<(Slot, Range, u64)> {
         let is_input = one.access == Access::Input;
         let (shape, arrayed) = match image.volume {
             true => (Shape::Volume, false),
-            false if one.view.cube && !is_input => (Shape::Cube, part.layers.len() > 6),
+            false if one.cube && !is_input => (Shape::Cube, part.layers.len() > 6),
             false => (Shape::Flat, part.layers.len() > 1),
         };
-        let scalar = Scalar::of(one.view.format.unwrap_or(image.format), part.aspects);
+        let scalar = Scalar::of(one.format.unwrap_or(image.format), part.aspects);
         let channels = if part.aspects == Aspects::COLOR { 4 } else { 1 };
         let view = View { shape, arrayed, multisampled: image.samples > 1, scalar, channels };
         let texels: u64 = image.mip_size(part.mips.start).map(u64::from).iter().product();

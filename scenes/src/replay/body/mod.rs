@@ -13,11 +13,11 @@ pub(super) use raster::BARE_SIDE;
 pub(super) use record::Noise;
 
 use super::contents::Contents;
-use super::draft::{Draft, DraftPass, DraftUse};
+use super::draft::{Draft, DraftPass};
 use super::fit::StandIns;
 use super::pace::Paces;
 use super::shader::{Constants, Shader};
-use framewright::{Access, Desc, Ownership, PassKind, Range};
+use framewright::{Access, Desc, DraftUse, Ownership, PassKind, Range};
 use framewright_vulkano::{Bind, Nth, Pipeline, Result};
 use std::collections::HashMap;
 

@@ -134,7 +134,7 @@ impl Author<'_> {
             match one.access {
                 Access::Color => {
                     masks.colors = 1 << canvas.targets.colors.len();
-                    canvas.targets.colors.push(Scalar::of(one.view.format.unwrap_or(image.format), part.aspects));
+                    canvas.targets.colors.push(Scalar::of(one.format.unwrap_or(image.format), part.aspects));
                 }
                 Access::Depth => masks.written = part.aspects,
                 Access::DepthRead if self.is_all_known(one) => canvas.all.tested |= part.aspects,

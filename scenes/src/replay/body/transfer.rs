@@ -4,9 +4,10 @@
 
 use super::{Author, Command, Piece};
 use crate::replay::contents::{by_aspect, by_mip};
-use crate::replay::draft::DraftUse;
 use crate::replay::shader::Scalar;
-use framewright::{Access, Aspects, Desc, Format, FormatKind, ImageDesc, Import, Ownership, Range, Subresources};
+use framewright::{
+    Access, Aspects, Desc, DraftUse, Format, FormatKind, ImageDesc, Import, Ownership, Range, Subresources,
+};
 
 impl Author<'_> {
     pub(super) fn transfer(&mut self) {

@@ -44,11 +44,11 @@ pub(super) fn replace_unsupported(draft: &mut Draft, renderer: &Renderer, stand_
     }
     for one in draft.passes.iter_mut().flat_map(|pass| &mut pass.uses) {
         let resource = &draft.resources[one.resource];
-        if let (Some(image), Some(view)) = (resource.decl.desc.image(), one.view.format)
+        if let (Some(image), Some(view)) = (resource.decl.desc.image(), one.format)
             && !(image.format.is_compatible_with(view) && supports(image, view, AccessSet::EMPTY.with(one.access)))
         {
             stand_ins.note(format!("a view as {} for one as {view}", image.format), &resource.name);
-            one.view.format = None;
+            one.format = None;
         }
     }
 }

@@ -3,8 +3,10 @@
 mod formats;
 mod sizes;
 
-use super::draft::{Draft, DraftUse};
-use framewright::{Access, Aspects, Desc, Load, Ownership, PassKind, Range, ShaderStages, State, Subresources};
+use super::draft::Draft;
+use framewright::{
+    Access, Aspects, Desc, DraftUse, Load, Ownership, PassKind, Range, ShaderStages, State, Subresources,
+};
 use framewright_vulkano::Renderer;
 use std::collections::BTreeMap;
 use std::fmt;

@@ -1,7 +1,7 @@
 //! Sizes: smaller images for quick runs, and buffer ranges that descriptors can bind.
 
 use super::StandIns;
-use crate::replay::draft::Draft;
+use crate::replay::draft::{Draft, is_drawn};
 use framewright::{Desc, Range};
 
 /// The largest offset alignment that a device may ask of a descriptor.
@@ -21,14 +21,14 @@ pub(super) fn shrink_images(draft: &mut Draft, halvings: u32) {
     loop {
         let before = shifts.clone();
         for pass in &draft.passes {
-            let drawn = pass.uses.iter().filter(|one| one.is_drawn());
+            let drawn = pass.uses.iter().filter(|one| is_drawn(one));
             let least = drawn.clone().fold([halvings; 3], |least, one| {
                 // Slices that are drawn to must stay as many as the other attachments' layers.
                 [least[0].min(shifts[one.resource][0]), least[1].min(shifts[one.resource][1]), 0]
             });
             drawn.for_each(|one| shifts[one.resource] = least);
         }
-        for one in draft.uses().filter(|one| one.view.cube) {
+        for one in draft.uses().filter(|one| one.cube) {
             let [x, y, z] = shifts[one.resource];
             shifts[one.resource] = [x.min(y), x.min(y), z];
         }
