@@ -10,7 +10,7 @@ pub(super) struct Bytes(pub u64);
 impl Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0.checked_ilog(1024).unwrap_or(0).min(3) {
-            0 => write!(f, "{} bytes", self.0),
+            0 => f.write_str(&counted(self.0 as usize, "byte")),
             power => write!(
                 f,
                 "{:.1} {}",

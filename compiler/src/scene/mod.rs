@@ -34,7 +34,7 @@ pub use write::{save, write};
 
 use crate::{Device, Error, Graph};
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 /// The largest scene file: eight times that of a million-pass chain. The graph's own [`limits`](crate::limits) hold too.
@@ -79,6 +79,11 @@ impl Scene {
     /// The file's free text.
     pub fn about(&self) -> &str {
         &self.about
+    }
+
+    /// As [`write()`], with the file's free text.
+    pub fn write(&self, device: &Device, out: impl Write) -> io::Result<()> {
+        write::write_about(&self.about, &self.graph, device, out)
     }
 
     /// `base` with the fields that the file overrides.

@@ -181,7 +181,7 @@ impl<'a, T: Keys<'a>> DeserializeSeed<'a> for Declarations<'_, 'a, T> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, json: D) -> Result<(), D::Error> {
-        json.deserialize_seq(self)
+        json.deserialize_any(self)
     }
 }
 
@@ -190,6 +190,10 @@ impl<'a, T: Keys<'a>> Visitor<'a> for Declarations<'_, 'a, T> {
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a list in brackets")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
     }
 
     fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {

@@ -54,7 +54,9 @@ impl<'a> Value<'a> for u32 {
 
 impl<'a, T: Value<'a>> Value<'a, Numbers<'a>> for [T; 2] {
     fn read(list: Numbers<'a>) -> Parsed<'a, Self> {
-        let [first, count] = list.0[..] else { return Err(list.fault("a range is two numbers: [first, count]")) };
+        let [first, count] = list.0[..] else {
+            return Err(list.fault("a range is two numbers: where it starts, and its size"));
+        };
         Ok([first.read()?, count.read()?])
     }
 }

@@ -26,6 +26,10 @@ pub fn save(graph: &Graph, device: &Device, path: impl AsRef<Path>) -> io::Resul
 /// A name that is taken gets a suffix: `blur`, `blur#2`. A graph that was declared with a mistake, such as a stale
 /// handle, or that holds a number that is not finite, is an [`InvalidInput`](io::ErrorKind::InvalidInput) error.
 pub fn write(graph: &Graph, device: &Device, out: impl Write) -> io::Result<()> {
+    write_about("", graph, device, out)
+}
+
+pub(super) fn write_about(about: &str, graph: &Graph, device: &Device, out: impl Write) -> io::Result<()> {
     let declared = graph.declared();
     if let Some(mistake) = declared.mistake() {
         return Err(io::Error::new(io::ErrorKind::InvalidInput, mistake.clone()));
@@ -37,6 +41,7 @@ pub fn write(graph: &Graph, device: &Device, out: impl Write) -> io::Result<()> 
     };
     document(out, |file| {
         file.field("version", 1u32)?;
+        file.unless("about", about, "")?;
         if *device != Device::default() {
             file.object("device", |object| write_device(device, object))?;
         }

@@ -129,6 +129,7 @@ fn mistakes_get_a_place_a_cause_and_a_suggestion() {
 fn other_files_are_refused() {
     assert!(error_of(b"{\n\"about\": \"caf\xe9\"}").starts_with("line 2, column 14: the text is not UTF-8"));
     assert!(error_of(CLEAN.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).contains("byte order mark"));
+    assert!(error_of(r#"{"resources": null}"#).contains("needs `passes`"));
     assert!(error_of("{}").contains("needs `passes`"));
     assert!(error_of("[]").contains("expected a scene"));
     assert!(error_of(format!("{{\"version\": {}", "[".repeat(1 << 20))).contains("the file ends"));

@@ -44,6 +44,9 @@ use program::{Holder, Program};
 
 /// The largest target of a copy.
 const COPY_BYTES: u64 = 1 << 31;
+/// The most uses of a raster pass, whose draws bind them all at once, and of any other.
+const RASTER_USES: usize = 256;
+const USES: usize = 1 << 14;
 
 /// Why a replay failed.
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +67,14 @@ pub enum Error {
         pass: String,
         /// The target.
         resource: String,
+    },
+    /// A pass has more uses than replay makes a body for.
+    #[error("pass `{pass}` has more than {limit} uses, which is replay's limit for its kind")]
+    ManyUses {
+        /// The pass.
+        pass: String,
+        /// The most that it may have.
+        limit: usize,
     },
     /// A plan left other contents in these resources than reference mode did.
     #[error("the result differs from reference mode's in `{}`", .0.join("`, `"))]

@@ -4,7 +4,7 @@ use super::body::{self, BARE_SIDE, Body, Noise, Shaders};
 use super::draft::{Draft, DraftResource, is_drawn};
 use super::fit::StandIns;
 use super::pace::Paces;
-use super::{COPY_BYTES, Error, Result};
+use super::{COPY_BYTES, Error, RASTER_USES, Result, USES};
 use framewright::scene::{Handles, Scene};
 use framewright::{Access, AccessSet, CreateFlags, Ownership, PassKind, Physical, Sharing, kind};
 use framewright_vulkano::{External, Frame, History, Persistent, Renderer};
@@ -56,12 +56,7 @@ impl Program {
         shaders: &mut Shaders,
         stand_ins: &mut StandIns,
     ) -> Result<Self> {
-        for (pass, one) in draft.passes.iter().flat_map(|pass| pass.uses.iter().map(move |one| (pass, one))) {
-            if one.access == Access::CopyDst && draft.desc(one.resource).bytes_of(one.range) > COPY_BYTES {
-                let resource = draft.resources[one.resource].name.clone();
-                return Err(Error::LargeCopy { pass: pass.name.clone(), resource });
-            }
-        }
+        check_limits(&draft)?;
         let bodies = body::write(&mut draft, paces, shaders, stand_ins)?;
         let usages = draft.usages();
         let mut flags = vec![CreateFlags::empty(); usages.len()];
@@ -99,4 +94,21 @@ impl Program {
         }
         handles
     }
+}
+
+fn check_limits(draft: &Draft) -> Result<()> {
+    for pass in &draft.passes {
+        let limit = if pass.decl.kind == PassKind::Raster { RASTER_USES } else { USES };
+        if pass.uses.len() > limit {
+            return Err(Error::ManyUses { pass: pass.name.clone(), limit });
+        }
+        let mut copies = pass.uses.iter().filter(|one| one.access == Access::CopyDst);
+        if let Some(one) = copies.find(|one| draft.desc(one.resource).bytes_of(one.range) > COPY_BYTES) {
+            return Err(Error::LargeCopy {
+                pass: pass.name.clone(),
+                resource: draft.resources[one.resource].name.clone(),
+            });
+        }
+    }
+    Ok(())
 }

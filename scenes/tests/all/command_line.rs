@@ -11,6 +11,8 @@ fn a_bad_command_line_exits_with_2() {
         &["compile"][..],
         &["compile", "kajiya", "--device=phone"],
         &["compile", "kajiya", "--memory-budget=lots"],
+        &["view", "kajiya", "-o", "frame.png"],
+        &["compare", "kajiya", "--seed=3"],
         &["draw"],
         &[],
     ] {
@@ -57,7 +59,9 @@ fn each_switch_changes_the_plan() {
 
 #[test]
 fn a_saved_scene_compiles_to_the_same_plan() {
-    let file = scratch_file("saved.json", output(&["save", "granite", "--device=tiler"]));
+    let saved = output(&["save", "granite", "--device=tiler"]);
+    assert_says(&saved, &["\"about\": \"", "Granite"]);
+    let file = scratch_file("granite.json", saved);
     let plan = |args: &[&str]| {
         let mut report = json(&[&["compile", "--json"], args].concat());
         assert!(report["stats"]["compile_us"].take().as_f64().unwrap() > 0.0);

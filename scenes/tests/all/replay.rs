@@ -65,6 +65,18 @@ fn rare_uses_give_the_reference_checksum() {
 }
 
 #[test]
+fn a_pass_with_hundreds_of_uses_is_split_or_refused() {
+    assert_agree(HALVINGS, 1, [("fan-out".into(), catalog::open("fan-out:200").unwrap(), vec![Options::default()])]);
+
+    let mut graph = Graph::new();
+    let table = graph.import("table", BufferDesc(256), Import::new(Access::Uniform));
+    (0..257).fold(graph.raster("greedy").side_effect(), |pass, _| pass.uniform(table));
+    let renderer = Gpu::headless().unwrap().renderer().unwrap();
+    let error = Replayer::new(&renderer).load(&Scene::new(graph).unwrap()).err().unwrap();
+    assert_says(&error.to_string(), &["pass `greedy` has more than 256 uses"]);
+}
+
+#[test]
 fn a_history_that_is_kept_before_it_is_written_gives_the_reference_checksum() {
     let mut graph = Graph::new();
     let desc = ImageDesc::new(Format::R8G8B8A8_UNORM, [16, 16]);

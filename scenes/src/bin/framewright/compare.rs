@@ -1,15 +1,14 @@
 //! `framewright compare`: replays scenes and random graphs against reference mode, under the validation layer.
 
-use crate::Outcome;
 use crate::flags::PlanFlags;
 use crate::run::{ReplayFlags, silent};
+use crate::{Outcome, about};
 use framewright::Options;
 use framewright::random::Generator;
 use framewright::scene::Scene;
 use framewright_scenes::catalog;
 use framewright_scenes::replay::{Replayer, compare};
 use framewright_vulkano::Gpu;
-use std::error::Error;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -23,10 +22,10 @@ pub struct Args {
     #[arg(long, value_name = "N")]
     random: Option<u64>,
     /// The seed of the first random graph
-    #[arg(long, default_value_t = 0)]
+    #[arg(long, default_value_t = 0, requires = "random")]
     seed: u64,
-    /// Save each random graph that fails as a scene file in this folder
-    #[arg(long, value_name = "FOLDER")]
+    /// Save each random graph that fails in this folder, as random-SEED.json
+    #[arg(long, value_name = "FOLDER", requires = "random")]
     save: Option<PathBuf>,
     #[command(flatten)]
     replay: ReplayFlags,
@@ -58,18 +57,23 @@ impl Args {
         for name in &self.scenes {
             agrees(&name.to_string_lossy(), &catalog::open(name)?, &[options])?;
         }
+        if let Some(folder) = &self.save {
+            std::fs::create_dir_all(folder).map_err(|error| about(folder, error))?;
+        }
         let generator = Generator { device: Some(real.clone()), ..Generator::runnable() };
         for seed in (0..self.random.unwrap_or(0)).map(|offset| self.seed.wrapping_add(offset)) {
             let case = generator.seeded(seed);
             let scene = Scene::new(case.graph)?;
             // It is saved first, in case the driver crashes.
-            let file = self.save.as_ref().map(|folder| folder.join(format!("{seed}.json")));
-            file.iter().try_for_each(|file| framewright::scene::save(scene.graph(), &real, file))?;
+            let file = self.save.as_ref().map(|folder| folder.join(format!("random-{seed}.json")));
+            if let Some(file) = &file {
+                framewright::scene::save(scene.graph(), &real, file).map_err(|error| about(file, error))?;
+            }
             if agrees(&format!("seed {seed}"), &scene, &[options, case.options])? {
                 file.iter().try_for_each(std::fs::remove_file)?;
             }
         }
         writeln!(out, "{} of {all} agree with reference mode", all - failed)?;
-        if failed == 0 { Ok(()) } else { Err(Box::<dyn Error>::from(format!("{failed} of {all} failed"))) }
+        if failed == 0 { Ok(()) } else { Err(format!("{failed} of {all} failed").into()) }
     }
 }

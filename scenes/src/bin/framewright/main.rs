@@ -7,14 +7,21 @@ mod inspect;
 mod render;
 mod run;
 mod save;
+mod view;
 
 use clap::Parser;
 use std::error::Error;
 use std::io::{self, BufWriter, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 /// How a subcommand ends. An error goes to standard error, and the exit status is 1.
 type Outcome = Result<(), Box<dyn Error>>;
+
+/// An error that begins with the file that it is about.
+fn about(path: &Path, error: impl std::fmt::Display) -> Box<dyn Error> {
+    format!("{}: {error}", path.display()).into()
+}
 
 /// Compiles, checks, explains and runs render graphs.
 #[derive(Parser)]
@@ -23,7 +30,7 @@ enum Command {
     Compile(inspect::Compile),
     Check(inspect::Check),
     Explain(inspect::Explain),
-    View(inspect::View),
+    View(view::Args),
     Render(render::Args),
     Run(run::Args),
     Compare(compare::Args),

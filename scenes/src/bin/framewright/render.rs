@@ -1,7 +1,7 @@
 //! `framewright render`
 
-use crate::Outcome;
 use crate::flags::{PlanFlags, one_of};
+use crate::{Outcome, about};
 use framewright::report::Report;
 use framewright_scenes::renderers::{BuiltIn, Dump, paint};
 use framewright_vulkano::disk_cache::DiskCache;
@@ -56,7 +56,7 @@ fn write_png(path: &Path, [width, height]: [u32; 2], rgba: &[u8]) -> Result<(), 
     encoder.set_color(png::ColorType::Rgb);
     let rgb: Vec<u8> = rgba.chunks(4).flat_map(|pixel| &pixel[..3]).copied().collect();
     encoder.write_header()?.write_image_data(&rgb)?;
-    Ok(std::fs::write(path, file).map_err(|error| format!("cannot write {}: {error}", path.display()))?)
+    std::fs::write(path, file).map_err(|error| about(path, error))
 }
 
 impl Args {

@@ -2,7 +2,6 @@
 
 use crate::Outcome;
 use crate::flags::SceneArgs;
-use framewright::scene;
 use std::io::Write;
 
 /// Prints a scene as a scene file, such as a built-in one to edit.
@@ -15,6 +14,6 @@ pub struct Args {
 impl Args {
     pub fn run(self, out: &mut dyn Write) -> Outcome {
         let (scene, device) = self.scene.open()?;
-        Ok(scene::write(scene.graph(), &device, out)?)
+        Ok(scene.write(&device, out)?)
     }
 }

@@ -11,6 +11,8 @@ const LANE_ELEMENTS: u64 = 256;
 const MOST_LANES: u64 = 1 << 21;
 /// Every device can bind a uniform buffer of this many vectors.
 const UNIFORM_VECTORS: u64 = 1024;
+/// Drivers take minutes over a shader with thousands of bindings.
+const MOST_BINDINGS: usize = 64;
 const AGREED_VALUE: u32 = 0x5bd1_e995;
 
 #[derive(Clone)]
@@ -28,6 +30,12 @@ pub(super) struct Work(Vec<Item>);
 impl Work {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    /// The same work for as many shaders as it takes, and for at least one.
+    pub fn split(mut self) -> Vec<Self> {
+        let rest = self.0.split_off(self.0.len().min(MOST_BINDINGS));
+        [self].into_iter().chain(rest.chunks(MOST_BINDINGS).map(|items| Self(items.to_vec()))).collect()
     }
 
     /// What a second draw does of it.

@@ -1,4 +1,5 @@
-//! A compute or ray tracing pass: one launch for all its shader uses, and one more for each set of indirect arguments.
+//! A compute or ray tracing pass: one launch for its shader uses, or several if they are many, and one
+//! more for each set of indirect arguments.
 
 use super::bindings::Work;
 use super::{Author, Launch};
@@ -8,16 +9,18 @@ use framewright_vulkano::{Pipeline, Result};
 
 impl Author<'_> {
     pub(super) fn compute(&mut self) -> Result<()> {
-        let (mut work, decl) = (self.work(|_| true), self.pass().decl);
-        let lanes = work.lanes(decl.share);
-        self.observe(&mut work, lanes, 0, ShaderStages::empty());
-        let (spinners, spins) = self.paces.compute.spins(&decl, lanes);
-        let constants = Constants { lanes, spinners, spins, ..Constants::default() };
-        let (stage, launch) = match (decl.kind, lanes.max(spinners)) {
-            (PassKind::RayTracing, rays) => (Stage::Rays, Launch::Trace { rays }),
-            (_, all) => (Stage::Compute { indirect: false }, Launch::Dispatch { groups: all.div_ceil(GROUP) }),
-        };
-        self.shade((stage, work), |shader| Pipeline::from_shaders(&[shader]), constants, launch)?;
+        let decl = self.pass().decl;
+        for (number, mut work) in self.work(|_| true).split().into_iter().enumerate() {
+            let lanes = work.lanes(decl.share);
+            self.observe(&mut work, lanes, 0, ShaderStages::empty());
+            let (spinners, spins) = if number == 0 { self.paces.compute.spins(&decl, lanes) } else { (0, 0) };
+            let constants = Constants { lanes, spinners, spins, ..Constants::default() };
+            let (stage, launch) = match (decl.kind, lanes.max(spinners)) {
+                (PassKind::RayTracing, rays) => (Stage::Rays, Launch::Trace { rays }),
+                (_, all) => (Stage::Compute { indirect: false }, Launch::Dispatch { groups: all.div_ceil(GROUP) }),
+            };
+            self.shade((stage, work), |shader| Pipeline::from_shaders(&[shader]), constants, launch)?;
+        }
 
         for (nth, _) in self.uses_as(Access::Indirect) {
             let Some(arguments) = self.known_piece(nth) else { continue };
