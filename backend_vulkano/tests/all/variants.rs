@@ -163,7 +163,9 @@ fn a_miss_draws_the_fallback_for_as_long_as_it_compiles_and_is_reported_once() {
         game.variants.set_material(name, &paint_with("two")).unwrap();
         assert_eq!([(); 3].map(|()| game.draw(name)), [[10, 0]; 3]);
     }
-    assert!(game.variants.pending() > 0);
+    let pending = game.variants.pending();
+    game.variants.reload();
+    assert!(pending > 0 && game.variants.pending() == pending);
     drop(held);
     assert_eq!(game.events(), ["variant `paint` [two] is not in the catalogue", "variant `paint` [two] is compiled"]);
     assert_eq!((game.draw("second"), game.draw("twin"), game.stalls()), ([12, 0], [12, 0], 0));

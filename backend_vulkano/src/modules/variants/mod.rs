@@ -165,7 +165,9 @@ impl Variants {
 
     /// How many jobs the background thread has left, for a loading screen that goes on drawing.
     pub fn pending(&self) -> usize {
-        self.builder.pending()
+        // An engine that reloads in every frame must still see the count reach 0.
+        let is_reloading = self.library.lock().is_reloading;
+        self.builder.pending().saturating_sub(is_reloading.into())
     }
 
     /// Waits until all that has been asked for is built.
