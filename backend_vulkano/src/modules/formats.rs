@@ -53,15 +53,15 @@ pub struct Choice {
     pub format: Format,
 }
 
-/// Chooses formats. Replace it through [`Settings::format_policy`](crate::Settings::format_policy).
+/// Chooses formats. The default takes the first that the device supports; replace it through
+/// [`Settings::format_policy`](crate::Settings::format_policy).
 pub trait FormatPolicy: Send + Sync {
     /// A format for the image `name`, or none. `is_supported` tells whether the device can make the image in a format.
     fn choose(&self, name: &str, request: &Choice, is_supported: &dyn Fn(Format) -> bool) -> Option<Format>;
 }
 
 /// The default policy: the first format asked for that the device supports.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FirstSupported;
+pub(crate) struct FirstSupported;
 
 impl FormatPolicy for FirstSupported {
     fn choose(&self, _: &str, request: &Choice, is_supported: &dyn Fn(Format) -> bool) -> Option<Format> {

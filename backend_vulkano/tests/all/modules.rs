@@ -3,7 +3,7 @@
 use crate::support::*;
 use framewright::Memory;
 use framewright_vulkano::acceleration::{Shape, Structure, Update};
-use framewright_vulkano::bindless::{SampleTable, TextureTable};
+use framewright_vulkano::bindless::{MAX_ENTRIES, SampleTable, TextureTable};
 use framewright_vulkano::disk_cache::DiskCache;
 use framewright_vulkano::formats::{Choice, FormatPolicy, Formats};
 use framewright_vulkano::upscale::{self, Inputs, Plugin, Request, Upscaled, Upscaler, WeightPool};
@@ -83,6 +83,8 @@ fn a_table_costs_a_frame_only_what_it_writes_and_reuses_no_index_too_soon() {
     let (table, texture) =
         (TextureTable::new(&renderer, 5001).unwrap(), renderer.image_asset("grey", rgba8([1, 1]), &[9; 4]).unwrap());
     let target = table.insert_target(&renderer, "target", rgba8([1, 1]), AccessSet::of(&[Access::Color])).unwrap();
+    TextureTable::new(&renderer, MAX_ENTRIES).unwrap();
+    assert_says(TextureTable::new(&renderer, MAX_ENTRIES + 1), &["1 to 65536"]);
     let last = (0..5000).map(|_| table.insert(texture.clone()).unwrap()).max().unwrap();
 
     let mut frame = renderer.begin_frame();

@@ -180,6 +180,25 @@ fn an_import_waits_for_its_semaphore_and_the_frame_signals_another() {
 }
 
 #[test]
+fn an_acceleration_structure_of_the_engine_is_the_one_that_passes_get() {
+    let gpu = Validated::new();
+    let (renderer, engine) = (gpu.renderer(), gpu.renderer());
+    let usage = AccessSet::of(&[Access::AccelBuild, Access::AccelRead]);
+    let made = engine.create("made", framewright::AccelerationStructureDesc(1024), usage).unwrap();
+    let (structure, mut given) = (made.acceleration_structure().unwrap(), None);
+    let adopted = renderer.adopt_acceleration_structure("world", structure.clone(), Access::AccelBuild.into()).unwrap();
+    let mut frame = renderer.begin_frame();
+    let world = frame.import(&adopted);
+    frame
+        .ray_tracing("trace")
+        .accel_read(world)
+        .side_effect()
+        .run(|pass| given = pass.acceleration_structure(world).ok());
+    frame.submit().unwrap();
+    assert_eq!(given, Some(structure));
+}
+
+#[test]
 fn an_import_that_cannot_work_is_named() {
     let gpu = Validated::new();
     let (renderer, other) = (gpu.renderer(), gpu.renderer());

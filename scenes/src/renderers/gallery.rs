@@ -119,7 +119,7 @@ impl Gallery {
     }
 
     /// As [`new`](Self::new), with a progress bar if standard error is a terminal.
-    pub fn with_progress_bar(renderer: &Renderer) -> Result<Self, RenderError> {
+    pub(super) fn with_progress_bar(renderer: &Renderer) -> Result<Self, RenderError> {
         let bar = indicatif::ProgressBar::no_length();
         Self::new(renderer, |done, total| {
             bar.set_length(total as u64);
