@@ -17,7 +17,15 @@ impl Encoder<'_> {
     /// Sets the viewport as x, y, width and height. It starts as the pass's [`extent`](Self::extent).
     pub fn viewport(&mut self, viewport: [f32; 4]) -> &mut Self {
         self.attempt(|pass| {
-            ensure!(viewport[2] > 0.0 && viewport.iter().all(|it| it.is_finite()), "its viewport is {viewport:?}");
+            let ([x, y, width, height], properties) = (viewport, pass.run.context.properties());
+            let (largest, [low, high]) = (properties.max_viewport_dimensions, properties.viewport_bounds_range);
+            let fits = width <= largest[0] as f32
+                && height.abs() <= largest[1] as f32
+                && [x, y, x + width, y + height].iter().all(|edge| (low..=high).contains(edge));
+            ensure!(
+                width > 0.0 && fits,
+                "its viewport is {viewport:?}; one has a width, is {largest:?} at most, and lies from {low} to {high}"
+            );
             pass.recorder.state.viewport.wanted = Some(viewport);
             Ok(())
         })
@@ -41,7 +49,7 @@ impl Encoder<'_> {
         if let Some([x, y, width, height]) = state.viewport.changed() {
             let viewport = vk::Viewport { x, y, width, height, min_depth: 0.0, max_depth: 1.0 };
             state.binds.dynamic_states += 1;
-            // SAFETY: it has a width.
+            // SAFETY: it has a width, and is within the device's limits.
             unsafe { vk.cmd_set_viewport(self.handle, 0, &[viewport]) };
         }
         if let Some([x, y, width, height]) = state.scissor.changed() {
@@ -78,6 +86,8 @@ impl Encoder<'_> {
     pub fn index_buffer<'b>(&mut self, buffer: impl Into<Bind<'b>>, kind: IndexType) -> &mut Self {
         self.attempt(|pass| {
             ensure!(pass.kind() == PassKind::Raster, "only a raster pass has an index buffer");
+            let is_on = kind != IndexType::U8 || pass.run.context.device.enabled_features().index_type_uint8;
+            ensure!(is_on, "its indices are single bytes, and the device has `index_type_uint8` off");
             let wanted = AccessSet::of(&[Access::Index]);
             let bytes = pass.find_bytes(buffer.into(), wanted, BufferUsage::INDEX_BUFFER, kind.size())?;
             let (state, wanted) = (&mut pass.recorder.state, (bytes.buffer, bytes.offset, kind.into()));
@@ -203,9 +213,14 @@ impl Encoder<'_> {
     }
 
     /// Runs the ray generation shader for each element of `extent`.
-    pub fn trace(&mut self, [width, height, depth]: [u32; 3]) {
+    pub fn trace(&mut self, extent @ [width, height, depth]: [u32; 3]) {
         self.attempt(|pass| {
-            let row = pass.flush(PassKind::RayTracing)?;
+            let (row, properties) = (pass.flush(PassKind::RayTracing)?, pass.run.context.properties());
+            let (groups, size) = (properties.max_compute_work_group_count, properties.max_compute_work_group_size);
+            let most = properties.max_ray_dispatch_invocation_count.unwrap_or(0);
+            let fits = (0..3).all(|i| extent[i] <= groups[i].saturating_mul(size[i]))
+                && extent.iter().map(|&side| u128::from(side)).product::<u128>() <= most.into();
+            ensure!(fits, "it traces {extent:?} rays, past the device's limits of {most} in all or of one side");
             if let Some(table) = &pass.recorder.pipelines.built(row).shader_table {
                 let [generation, miss, hit, callable] = &table.regions;
                 let trace = pass.run.context.device.fns().khr_ray_tracing_pipeline.cmd_trace_rays_khr;

@@ -147,3 +147,22 @@ fn what_the_device_cannot_make_is_named() {
     frame.raster("draw").color(image, Load::Clear).side_effect();
     assert_says(frame.submit(), &["`wide`", "R8G8B8A8_UNORM", "Color"]);
 }
+
+#[test]
+fn commands_past_the_limits_of_the_device_are_errors() {
+    let gpu = Validated::new();
+    let (renderer, pipeline) = (gpu.renderer(), paint());
+    let record = |area, command: fn(&mut Encoder)| {
+        let mut frame = renderer.begin_frame();
+        frame.raster("far").side_effect().area(area).run(|pass| {
+            command(pass);
+            pass.pipeline(&pipeline).push(&[0f32; 4]).draw(0..3, 0..1);
+        });
+        frame.submit()
+    };
+    record([4, 4], |pass| _ = pass.viewport([0.0, 4.0, 4.0, -4.0])).unwrap();
+    assert_says(record([u32::MAX, 4], |_| {}), &["far", "area", "limit"]);
+    assert_says(record([4, 4], |pass| _ = pass.viewport([0.0, 0.0, 1e9, 4.0])), &["far", "viewport"]);
+    assert_says(record([4, 4], |pass| _ = pass.viewport([0.0, f32::NAN, 4.0, 4.0])), &["far", "viewport"]);
+    assert_says(record([4, 4], |pass| _ = pass.index_buffer(Bind::bytes(&[0; 4]), IndexType::U8)), &["far", "uint8"]);
+}
