@@ -77,8 +77,8 @@ pub(super) struct Queries {
     /// The plan that is being timed.
     planned: Option<Arc<Planned>>,
     batches: Vec<Queue>,
-    /// The probe that follows each step.
-    probes: Vec<Option<Probe>>,
+    /// In a serial frame, each step's name and the probe that follows it. The plan's own graph may have other names.
+    probes: Vec<(Box<str>, Option<Probe>)>,
     /// Each query's ticks, and whether it was written.
     results: Vec<[u64; 2]>,
 }
@@ -126,10 +126,11 @@ impl Queries {
         queries.batches.extend(program.batches.iter().map(|batch| batch.queue));
         queries.probes.clear();
         if timing.is_serial() {
-            let (costs, declared) = (costs.lock(), work.planned.graph.declared());
-            queries.probes.extend(plan.steps.iter().enumerate().map(|(row, step)| match timing {
-                Timing::Share => costs.probe_beside(declared.pass_name(step.pass)),
-                _ => (row == 0).then_some(Probe::FIRST),
+            let (costs, declared) = (costs.lock(), work.graph.declared());
+            let names = plan.steps.iter().map(|step| declared.pass_name(step.pass));
+            queries.probes.extend(names.enumerate().map(|(row, name)| match timing {
+                Timing::Share => (name.into(), costs.probe_beside(name)),
+                _ => (name.into(), (row == 0).then_some(Probe::FIRST)),
             }));
         }
         Ok(queries)
@@ -187,11 +188,11 @@ impl Queries {
         });
         *measurements.timings.lock() = Some(Timings { frame, gpu_us, passes, queue_idle_us });
 
-        let (mut costs, declared) = (measurements.costs.lock(), planned.graph.declared());
-        for ((step, probe), row) in plan.steps.iter().zip(&self.probes).zip(0..) {
+        let mut costs = measurements.costs.lock();
+        for ((name, probe), row) in self.probes.iter().zip(0..) {
             let length =
                 |offset| self.of_step(row).and_then(|query| span(query + offset)).map(|(from, to)| (to - from) as f32);
-            let (name, probed) = (declared.pass_name(step.pass), probe.zip(length(2)));
+            let probed = probe.zip(length(2));
             probed.inspect(|&(probe, us)| costs.note_probe(probe, us));
             match (self.timing, length(0), probed) {
                 (Timing::Solo, Some(us), _) => costs.note_solo(name, us),
@@ -233,7 +234,7 @@ impl Encoder<'_> {
     pub(super) fn time_end(&mut self, step: u32) -> Result<()> {
         match self.run.queries.and_then(|it| Some((it, it.of_step(step)?))) {
             Some((queries, query)) => {
-                self.end_and_probe(queries, query, queries.probes.get(step as usize).copied().flatten())
+                self.end_and_probe(queries, query, queries.probes.get(step as usize).and_then(|&(_, probe)| probe))
             }
             None => Ok(()),
         }

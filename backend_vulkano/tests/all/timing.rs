@@ -59,3 +59,25 @@ fn calibration_changes_the_costs_that_plans_use() {
     assert_eq!(calibrated.handoff_us != before.handoff_us, before.has(Queue::Compute));
     assert_eq!(run(&renderer, &Toy::new(&renderer), Timing::Off).device, calibrated);
 }
+
+#[test]
+fn costs_are_kept_under_the_names_of_the_frame_that_was_timed() {
+    let gpu = Validated::new();
+    let (renderer, pipeline) = (gpu.renderer(), append_digit());
+    // Both have one structure, and so share their serial plan.
+    let cost_us = |digit, timing| {
+        let mut frame = renderer.begin_frame();
+        let word = frame.buffer("word", 4);
+        frame.clear(word, 0);
+        append(&mut frame, &pipeline, word, digit);
+        frame.readback(word);
+        frame.set_timing(timing);
+        let mut frame = frame.compile().unwrap();
+        frame.submit().unwrap();
+        renderer.wait_idle().unwrap();
+        frame.graph().declared().passes()[1].cost_us
+    };
+    cost_us(1, Timing::Solo);
+    cost_us(2, Timing::Solo);
+    assert!(cost_us(2, Timing::Off).is_some());
+}
