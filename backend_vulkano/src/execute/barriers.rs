@@ -3,7 +3,7 @@
 use crate::device::Context;
 use crate::memory::{Object, subresource_range};
 use ash::vk;
-use framewright::{Accesses, Dependency, InstanceId, Range, Scope, Span, Stages, Transition};
+use framewright::{Accesses, Dependency, InstanceId, Plan, Range, Scope, Span, Stages, Transition};
 use vulkano::VulkanObject;
 
 /// All work, as what comes before.
@@ -64,6 +64,11 @@ pub(super) struct Barriers {
 }
 
 impl Barriers {
+    pub fn with_room_for(plan: &Plan) -> Self {
+        let (calls, images) = (Vec::with_capacity(plan.waves.len() + 1), Vec::with_capacity(plan.transitions.len()));
+        Self { calls, images, buffers: Vec::new() }
+    }
+
     /// Adds a call, and returns its number. Each of its transitions goes to `blank`, to be filled in later.
     pub fn push(
         &mut self,

@@ -3,6 +3,7 @@
 //! Nothing is submitted until all is recorded, and tracked state changes only after that. So a frame that fails
 //! leaves no trace.
 
+mod attachments;
 mod barriers;
 mod bridge;
 mod commands;

@@ -79,8 +79,7 @@ impl Outsiders {
             program.keys[row] = objects.insert(object);
             self.bound.push(Bound { backing, resource, key: program.keys[row] });
         }
-        program.fill_outside(objects);
-        Ok(())
+        program.fill_outside(context, work, objects)
     }
 
     fn bind_window(&self, wish: &Wish<'_>, chain: &Arc<Chain>, keep: &mut Keep) -> Result<(Backing, Arc<Object>)> {

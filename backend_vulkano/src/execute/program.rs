@@ -1,15 +1,15 @@
 //! A plan made ready to record: a flat list of operations, cut into the batches that are submitted.
 
 use super::Work;
+use super::attachments::{Attachments, ViewBlank};
 use super::barriers::{Barriers, Blank};
 use super::poison::{Poison, poisons};
-use super::render_pass::Rendering;
 use crate::Result;
 use crate::device::Context;
 use crate::memory::{HeapId, Keep, Key, Object, Place, Slab, Transients};
 use crate::pipeline::{MAX_COLORS, Target};
 use ahash::AHashMap;
-use framewright::{Barrier, Declared, InstanceId, Memory, PassId, Plan, Queue, Span};
+use framewright::{Access, Barrier, Declared, InstanceId, Layout, Memory, PassId, Plan, Queue, Span, Use, UseId};
 use std::sync::Arc;
 
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub(super) struct PassOp {
     pub target: u32,
     /// Whether it follows another pass in its render pass.
     pub merged: bool,
+    /// Whether a barrier inside the render pass parts it from that one.
+    pub local_barrier: bool,
 }
 
 /// Consecutive waves of one queue, from their waits to their signal.
@@ -54,11 +56,11 @@ pub(crate) struct Program {
     pub(super) ops: Vec<Op>,
     pub(super) batches: Vec<Batch>,
     pub(super) barriers: Barriers,
-    pub(super) renderings: Vec<Rendering>,
+    pub(super) attachments: Attachments,
     pub(super) poisons: Vec<Poison>,
     /// The physical resource of each instance.
     pub(super) keys: Vec<Key>,
-    /// Whether a live pass writes each instance.
+    /// Whether a live pass writes each outside instance.
     pub(super) written: Vec<bool>,
     /// Whether a live pass reads what the last frame left in each resource. If not, the plan need not keep it.
     pub(super) looks_back: Vec<bool>,
@@ -66,18 +68,27 @@ pub(crate) struct Program {
     pub(super) queues: [bool; 3],
     /// The shared heap that stands for each of the plan's, and its size.
     pub(super) heaps: Vec<Option<(HeapId, u64)>>,
-    transient_blanks: Vec<Blank>,
-    outside_blanks: Vec<Blank>,
+    transient_blanks: Blanks,
+    outside_blanks: Blanks,
+}
+
+/// The places in barriers and attachments that name some of the instances.
+#[derive(Default)]
+struct Blanks {
+    barriers: Vec<Blank>,
+    views: Vec<ViewBlank>,
 }
 
 impl Program {
     pub(super) fn new(context: &Context, declared: &Declared<'_>, plan: &Plan, poison: bool) -> Self {
         let mut program = Self {
             targets: vec![Target::default()],
+            remappings: vec![None],
             keys: vec![Key::default(); plan.instances.len()],
             written: vec![false; plan.instances.len()],
             looks_back: vec![false; declared.resources().len()],
-            renderings: plan.render_passes.iter().map(|pass| Rendering::new(declared, plan, pass)).collect(),
+            barriers: Barriers::with_room_for(plan),
+            attachments: Attachments::with_room_for(plan),
             poisons: if poison { poisons(declared, plan) } else { Vec::new() },
             ..Self::default()
         };
@@ -87,6 +98,13 @@ impl Program {
             *count += u32::from(!heap.dedicated);
             (!heap.dedicated).then(|| (HeapId { memory_type: heap.memory_type, nth: *count - 1 }, heap.bytes))
         }));
+
+        for render_pass in &plan.render_passes {
+            program.attachments.push(declared, plan, render_pass, |blank| match is_outside(plan, blank.instance) {
+                true => program.outside_blanks.views.push(blank),
+                false => program.transient_blanks.views.push(blank),
+            });
+        }
 
         let mut targets = AHashMap::new();
         for batch in batches(plan) {
@@ -105,16 +123,15 @@ impl Program {
             let opens_queue = !std::mem::replace(&mut program.queues[batch.queue.index()], true);
             program.batches.push(Batch { ops: Span::new(start, program.ops.len()), opens_queue, ..batch });
         }
-        program.remappings = program.targets.iter().map(Target::remapping).collect();
         program
     }
 
     fn push_barrier(&mut self, context: &Context, plan: &Plan, barrier: &Barrier) {
         if !barrier.is_empty() {
             let call = self.barriers.push(context, barrier.global, plan.transitions_of(barrier), |blank| {
-                match plan.instances[blank.instance.index()].memory {
-                    Memory::Outside => self.outside_blanks.push(blank),
-                    _ => self.transient_blanks.push(blank),
+                match is_outside(plan, blank.instance) {
+                    true => self.outside_blanks.barriers.push(blank),
+                    false => self.transient_blanks.barriers.push(blank),
                 }
             });
             self.ops.push(Op::Barrier(call));
@@ -123,25 +140,35 @@ impl Program {
 
     fn push_step(&mut self, declared: &Declared<'_>, plan: &Plan, row: usize, targets: &mut AHashMap<Target, u32>) {
         let step = &plan.steps[row];
-        for used in declared.uses(step.pass) {
-            self.written[plan.bindings[used.id.index()].instance.index()] |= used.access.writes();
+        for id in declared.use_ids(step.pass).rows().filter(|&id| is_outside(plan, plan.bindings[id].instance)) {
+            let used = declared.use_in(step.pass, UseId(id as u32));
+            self.written[plan.bindings[id].instance.index()] |= used.access.writes();
             self.looks_back[used.resource.index()] |= used.previous;
         }
-        let pass = PassOp { step: row as u32, pass: step.pass, target: 0, merged: false };
+        let pass = PassOp { step: row as u32, pass: step.pass, target: 0, merged: false, local_barrier: false };
         let Some(index) = step.render_pass else { return self.ops.push(Op::Pass(pass)) };
         let render_pass = &plan.render_passes[index as usize];
         let target =
             *targets.entry(Target::new(declared, plan, render_pass, step.pass)).or_insert_with_key(|&target| {
                 self.targets.push(target);
+                self.remappings.push(target.remapping());
                 self.targets.len() as u32 - 1
             });
         let merged = pass.step != render_pass.steps.start;
         if !merged {
             self.ops.push(Op::BeginRendering(index));
         }
-        self.ops.push(Op::Pass(PassOp { target, merged, ..pass }));
+        let is_input = |used: Use| used.access == Access::Input && plan.bindings[used.id.index()].slot.is_some();
+        // The validation layer ignores remapped locations, so it may take any such draw for a write to an input.
+        let may_seem_to_write = || {
+            self.remappings[target as usize].is_some()
+                && plan.attachments_of(render_pass).iter().any(|it| it.layout == Layout::LocalRead)
+        };
+        let local_barrier =
+            merged && (step.local_barrier || declared.uses(step.pass).any(is_input) || may_seem_to_write());
+        self.ops.push(Op::Pass(PassOp { target, merged, local_barrier, ..pass }));
         if pass.step + 1 == render_pass.steps.end {
-            self.renderings[index as usize].end_op = self.ops.len() as u32;
+            self.attachments.renderings[index as usize].end_op = self.ops.len() as u32;
             self.ops.push(Op::EndRendering(index));
         }
     }
@@ -176,18 +203,37 @@ impl Program {
                 poison.key = transients.get(context, &poison.buffer, Place::Heap(heap, poison.offset), "poison")?;
             }
         }
-        for blank in &self.transient_blanks {
-            self.barriers.fill(blank, object(&self.keys, &transients.objects, blank.instance));
-        }
-        Ok(())
+        self.fill(context, work, &transients.objects, false)
     }
 
-    /// Follows the keys of outside instances, which are bound anew for each run.
-    pub(super) fn fill_outside(&mut self, objects: &Slab<Arc<Object>>) {
-        for blank in &self.outside_blanks {
+    /// Takes in what may differ in each run: the outside instances, and the clear values.
+    pub(super) fn fill_outside(
+        &mut self,
+        context: &Context,
+        work: &Work<'_>,
+        objects: &Slab<Arc<Object>>,
+    ) -> Result<()> {
+        self.attachments.set_clear_values(work.payload);
+        self.fill(context, work, objects, true)
+    }
+
+    fn fill(&mut self, context: &Context, work: &Work<'_>, objects: &Slab<Arc<Object>>, outside: bool) -> Result<()> {
+        let blanks = if outside { &self.outside_blanks } else { &self.transient_blanks };
+        for blank in &blanks.barriers {
             self.barriers.fill(blank, object(&self.keys, objects, blank.instance));
         }
+        blanks.views.iter().try_for_each(|blank| {
+            let named =
+                || work.graph.declared().named_resource(work.planned.plan.instances[blank.instance.index()].resource);
+            let filled = self.attachments.fill(context, blank, object(&self.keys, objects, blank.instance));
+            filled.map_err(|error| error.about(named))
+        })
     }
+}
+
+#[inline]
+fn is_outside(plan: &Plan, instance: InstanceId) -> bool {
+    matches!(plan.instances[instance.index()].memory, Memory::Outside)
 }
 
 #[inline]

@@ -96,7 +96,7 @@ impl Encoder<'_> {
         let (run, vk) = (self.run, &self.run.context.vk);
         let program = run.program;
         // A split pass is cut inside its render pass, which one command buffer suspends and the next resumes.
-        let suspends = |index: u32| match to.op <= program.renderings[index as usize].end_op {
+        let suspends = |index: u32| match to.op <= program.attachments.renderings[index as usize].end_op {
             true => vk::RenderingFlags::SUSPENDING,
             false => vk::RenderingFlags::empty(),
         };

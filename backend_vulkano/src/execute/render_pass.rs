@@ -4,100 +4,9 @@ use super::Run;
 use super::barriers::global_barrier;
 use super::program::PassOp;
 use crate::error::ensure;
-use crate::memory::ViewKey;
-use crate::pipeline::{LEAST_COLORS, MAX_COLORS};
-use crate::{ClearValue, Encoder, Result};
+use crate::{Encoder, Result};
 use ash::vk;
-use framewright::{
-    Access, Aspects, Declared, Format, FormatKind, InstanceId, Layout, LoadOp, PassId, Plan, RenderPass, Slot, Span,
-    StoreOp, Subresources, Use, UseId,
-};
-use vulkano::VulkanObject;
-use vulkano::image::ImageUsage;
-use vulkano::image::view::ImageViewType;
-
-struct View {
-    instance: InstanceId,
-    key: ViewKey,
-    layout: vk::ImageLayout,
-}
-
-struct Attachment {
-    slot: Slot,
-    view: View,
-    resolve: Option<View>,
-    first_use: UseId,
-    /// All but the views and the clear value.
-    info: vk::RenderingAttachmentInfo<'static>,
-}
-
-/// What can be known of a render pass before its frame.
-pub(super) struct Rendering {
-    attachments: Vec<Attachment>,
-    colors: usize,
-    /// The operation that ends it.
-    pub end_op: u32,
-}
-
-fn view(declared: &Declared<'_>, plan: &Plan, used: &Use, layout: Layout) -> Option<View> {
-    let (image, range) = (declared.resource(used.resource).desc.image().copied()?, used.range.image()?);
-    let slices = Span { start: 0, end: image.mip_size(range.mips.start)[2] };
-    // Depth and stencil share one view.
-    let (aspects, layers) = (image.format.aspects(), if image.volume { slices } else { range.layers });
-    let usage = match used.access {
-        // vulkano has no name for this usage, and a view with none of its own has all of its image's.
-        Access::ShadingRate => ImageUsage::empty(),
-        _ => ImageUsage::COLOR_ATTACHMENT | ImageUsage::DEPTH_STENCIL_ATTACHMENT | ImageUsage::INPUT_ATTACHMENT,
-    };
-    let kind = if layers.len() == 1 { ImageViewType::Dim2d } else { ImageViewType::Dim2dArray };
-    let key = ViewKey {
-        range: Subresources { aspects, layers, ..range },
-        kind,
-        format: used.view_format(image.format),
-        usage,
-    };
-    Some(View {
-        instance: plan.bindings[used.id.index()].instance,
-        key,
-        layout: vk::ImageLayout::from_raw(layout.to_vulkan()),
-    })
-}
-
-impl Rendering {
-    pub fn new(declared: &Declared<'_>, plan: &Plan, render_pass: &RenderPass) -> Self {
-        let attachments = plan.attachments_of(render_pass).iter().filter_map(|attachment| {
-            let resolve = attachment.resolve.and_then(|id| {
-                view(declared, plan, &declared.use_in(declared.pass_of(id), id), plan.bindings[id.index()].layout)
-            });
-            let view =
-                view(declared, plan, &declared.use_in(attachment.pass, attachment.first_use), attachment.layout)?;
-            let info = vk::RenderingAttachmentInfo {
-                image_layout: view.layout,
-                resolve_image_layout: resolve.as_ref().map_or(vk::ImageLayout::UNDEFINED, |view| view.layout),
-                resolve_mode: match (&resolve, view.key.format.kind()) {
-                    (None, _) => vk::ResolveModeFlags::NONE,
-                    (_, FormatKind::Float) => vk::ResolveModeFlags::AVERAGE,
-                    _ => vk::ResolveModeFlags::SAMPLE_ZERO,
-                },
-                load_op: match attachment.load {
-                    LoadOp::Load => vk::AttachmentLoadOp::LOAD,
-                    LoadOp::Clear => vk::AttachmentLoadOp::CLEAR,
-                    LoadOp::Discard => vk::AttachmentLoadOp::DONT_CARE,
-                },
-                store_op: match attachment.store {
-                    StoreOp::Store => vk::AttachmentStoreOp::STORE,
-                    StoreOp::Discard => vk::AttachmentStoreOp::DONT_CARE,
-                    StoreOp::None => vk::AttachmentStoreOp::NONE,
-                },
-                ..Default::default()
-            };
-            Some(Attachment { slot: attachment.slot, view, resolve, first_use: attachment.first_use, info })
-        });
-        let attachments: Vec<_> = attachments.collect();
-        let colors = attachments.iter().filter(|attachment| matches!(attachment.slot, Slot::Color(_))).count();
-        Self { attachments, colors: colors.max(LEAST_COLORS), end_op: 0 }
-    }
-}
+use framewright::{Access, Aspects, Declared, PassId, Plan, RenderPass, Slot, Use, UseId};
 
 impl Run<'_> {
     /// See [`Encoder::extent`].
@@ -115,10 +24,11 @@ impl Run<'_> {
     }
 
     /// The least area that holds those of all its passes, and all that is in use of what they clear.
-    fn render_area(&self, declared: &Declared<'_>, render_pass: &RenderPass) -> [u32; 2] {
+    #[inline]
+    fn render_area(&self, declared: &Declared<'_>, render_pass: &RenderPass) -> Result<[u32; 2]> {
         let has_attachments = render_pass.extent != [0, 0];
         if has_attachments && self.payload.extents.is_empty() {
-            return render_pass.extent;
+            return Ok(render_pass.extent);
         }
         let of_attachments = self.plan.attachments_of(render_pass).iter().filter(|it| it.slot != Slot::ShadingRate);
         let of_attachments =
@@ -126,27 +36,17 @@ impl Run<'_> {
         let of_passes =
             self.plan.steps[render_pass.steps.rows()].iter().map(|step| self.extent_of_pass(declared, step.pass));
         let area = of_attachments.chain(of_passes).fold([1, 1], |a, b| [a[0].max(b[0]), a[1].max(b[1])]);
-        least(area, has_attachments.then_some(render_pass.extent))
+        let properties = self.context.properties();
+        let limit = [properties.max_framebuffer_width, properties.max_framebuffer_height];
+        let area = least(area, has_attachments.then_some(render_pass.extent));
+        ensure!(least(area, Some(limit)) == area, "its area is {area:?}, past the device's limit of {limit:?}");
+        Ok(area)
     }
 
     fn used_extent(&self, declared: &Declared<'_>, used: &Use) -> Option<[u32; 2]> {
         let (image, range) = (declared.resource(used.resource).desc.image()?, used.range.image()?);
         let [width, height, _] = self.payload.extent(used.resource, image, range.mips.start);
         Some([width, height])
-    }
-
-    fn clear_value(&self, used: UseId, format: Format) -> vk::ClearValue {
-        self.payload
-            .clear_values
-            .get(used.index())
-            .copied()
-            .unwrap_or(ClearValue::default_for(format))
-            .to_vulkan(format)
-    }
-
-    #[inline]
-    fn view(&self, view: &View) -> Result<vk::ImageView> {
-        self.object(view.instance).view(self.context, &view.key, |view| view.handle())
     }
 }
 
@@ -161,25 +61,9 @@ fn rect([width, height]: [u32; 2]) -> vk::Rect2D {
 impl Encoder<'_> {
     pub(super) fn begin_rendering(&mut self, index: u32, flags: vk::RenderingFlags) -> Result<()> {
         let run = self.run;
-        let (rendering, render_pass) =
-            (&run.program.renderings[index as usize], &run.plan.render_passes[index as usize]);
-        let mut colors = [vk::RenderingAttachmentInfo::default(); MAX_COLORS];
-        let (mut depth, mut stencil, mut rate) = (None, None, None);
-        for attachment in &rendering.attachments {
-            let mut info = attachment.info.image_view(run.view(&attachment.view)?);
-            if let Some(resolve) = &attachment.resolve {
-                info.resolve_image_view = run.view(resolve)?;
-            }
-            if info.load_op == vk::AttachmentLoadOp::CLEAR {
-                info.clear_value = run.clear_value(attachment.first_use, attachment.view.key.format);
-            }
-            match attachment.slot {
-                Slot::Color(slot) => colors[usize::from(slot)] = info,
-                Slot::Depth => depth = Some(info),
-                Slot::Stencil => stencil = Some(info),
-                Slot::ShadingRate => rate = Some(self.shading_rate(&attachment.view, info.image_view, render_pass)?),
-            }
-        }
+        let (attachments, render_pass) = (&run.program.attachments, &run.plan.render_passes[index as usize]);
+        let rendering = &attachments.renderings[index as usize];
+        let [depth, stencil] = attachments.depth_and_stencil(rendering);
         ensure!(
             depth.zip(stencil).is_none_or(|(depth, stencil)| depth.resolve_mode == stencil.resolve_mode)
                 || run.context.properties().independent_resolve_none == Some(true),
@@ -188,14 +72,16 @@ impl Encoder<'_> {
         );
         let mut info = vk::RenderingInfo::default()
             .flags(flags)
-            .render_area(rect(run.render_area(self.declared, render_pass)))
+            .render_area(rect(run.render_area(self.declared, render_pass)?))
             .layer_count(render_pass.layers.max(1))
             .view_mask(render_pass.view_mask)
-            .color_attachments(&colors[..rendering.colors]);
-        info.p_depth_attachment = depth.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        info.p_stencil_attachment = stencil.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        if let Some(rate) = &mut rate {
-            info = info.push_next(rate);
+            .color_attachments(attachments.colors(rendering));
+        info.p_depth_attachment = depth.map_or(std::ptr::null(), std::ptr::from_ref);
+        info.p_stencil_attachment = stencil.map_or(std::ptr::null(), std::ptr::from_ref);
+        let mut rate;
+        if let Some((attachment, size)) = attachments.shading_rate(rendering) {
+            rate = self.shading_rate(attachment, size, render_pass)?;
+            info = info.push_next(&mut rate);
         }
         ensure!(
             info.view_mask == 0 || run.context.device.enabled_features().multiview,
@@ -210,32 +96,31 @@ impl Encoder<'_> {
     /// Each texel of the image covers the smallest block of pixels with which the image covers the attachments.
     fn shading_rate(
         &self,
-        view: &View,
-        handle: vk::ImageView,
+        attachment: &vk::RenderingAttachmentInfo<'_>,
+        size: [u32; 2],
         render_pass: &RenderPass,
     ) -> Result<vk::RenderingFragmentShadingRateAttachmentInfoKHR<'static>> {
         let properties = self.run.context.properties();
         let smallest = properties.min_fragment_shading_rate_attachment_texel_size.unwrap_or([1, 1]);
         let largest = properties.max_fragment_shading_rate_attachment_texel_size.unwrap_or([1, 1]);
-        let size =
-            self.run.object(view.instance).desc.image().map_or([1; 3], |it| it.mip_size(view.key.range.mips.start));
         let [width, height] =
             [0, 1].map(|i| render_pass.extent[i].div_ceil(size[i]).next_power_of_two().max(smallest[i]));
         ensure!(
             width <= largest[0] && height <= largest[1],
             "a texel of its shading rate may cover {largest:?} at most"
         );
-        let info =
-            vk::RenderingFragmentShadingRateAttachmentInfoKHR::default().image_view(handle).image_layout(view.layout);
+        let info = vk::RenderingFragmentShadingRateAttachmentInfoKHR::default()
+            .image_view(attachment.image_view)
+            .image_layout(attachment.image_layout);
         Ok(info.shading_rate_attachment_texel_size(vk::Extent2D { width, height }))
     }
 
     /// Gives the colour slots the locations that a pass draws to.
     #[inline]
     pub(super) fn remap(&mut self, pass: PassOp) {
-        let wanted = self.run.program.remappings[pass.target as usize];
-        if self.recorder.remapping != wanted {
-            self.recorder.remapping = wanted;
+        let wanted = &self.run.program.remappings[pass.target as usize];
+        if self.recorder.remapping != *wanted {
+            self.recorder.remapping = *wanted;
             let locations = wanted.unwrap_or(std::array::from_fn(|slot| slot as u32));
             let count = self.run.program.targets[pass.target as usize].color_count();
             let info =
@@ -250,16 +135,7 @@ impl Encoder<'_> {
     pub(super) fn continue_rendering(&mut self, pass: PassOp) {
         let (run, step) = (self.run, &self.run.plan.steps[pass.step as usize]);
         let Some(render_pass) = step.render_pass.map(|index| &run.plan.render_passes[index as usize]) else { return };
-        // The validation layer ignores remapped locations, so it may take any such draw for a write to an input.
-        let is_input = |used: framewright::Use| {
-            used.access == framewright::Access::Input && run.plan.bindings[used.id.index()].slot.is_some()
-        };
-        let is_read = |it: &framewright::Attachment| it.layout == framewright::Layout::LocalRead;
-        let is_remapped = run.program.remappings[pass.target as usize].is_some();
-        if step.local_barrier
-            || self.declared.uses(pass.pass).any(is_input)
-            || is_remapped && run.plan.attachments_of(render_pass).iter().any(is_read)
-        {
+        if pass.local_barrier {
             global_barrier(&run.context.vk, self.handle, Plan::LOCAL_READ, vk::DependencyFlags::BY_REGION);
         }
         for id in self.declared.use_ids(pass.pass).rows().filter(|&id| run.plan.bindings[id].clears) {
@@ -274,7 +150,7 @@ impl Encoder<'_> {
                 } else {
                     0
                 },
-                clear_value: run.clear_value(used.id, format),
+                clear_value: run.payload.clear_value(used.id, format),
             };
             let layer_count = if render_pass.view_mask == 0 { render_pass.layers.max(1) } else { 1 };
             let area =

@@ -3,7 +3,7 @@
 use super::arena::Arena;
 use crate::outside::{Cell, Chain};
 use crate::{BoxError, ClearValue, Encoder, Result, Timing};
-use framewright::{ImageDesc, PassId, ResourceId};
+use framewright::{Format, ImageDesc, PassId, ResourceId, UseId};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use vulkano::sync::semaphore::Semaphore;
@@ -145,6 +145,11 @@ impl Payload {
                 *resets = cell.resets();
             }
         }
+    }
+
+    /// What an attachment is cleared to.
+    pub fn clear_value(&self, used: UseId, format: Format) -> ash::vk::ClearValue {
+        self.clear_values.get(used.index()).copied().unwrap_or(ClearValue::default_for(format)).to_vulkan(format)
     }
 
     /// The part of a mip that is in use.

@@ -64,7 +64,8 @@ impl Staging {
         self.current = 0;
         self.slots.retain_mut(|slot| {
             slot.idle = if slot.used == 0 { slot.idle + 1 } else { 0 };
-            let held = Arc::strong_count(&slot.chunk) > 1;
+            // Unlike a count, this orders another thread's last read of the chunk before our writes.
+            let held = Arc::get_mut(&mut slot.chunk).is_none();
             slot.used = if held { slot.chunk.buffer.size() } else { 0 };
             slot.idle < IDLE_FRAMES
         });

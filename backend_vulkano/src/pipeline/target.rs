@@ -1,6 +1,6 @@
 //! What a graphics pipeline must know of the render pass that it draws in, merged or not.
 
-use framewright::{Access, Aspects, Declared, Format, PassId, Plan, RenderPass, Slot};
+use framewright::{Access, Aspects, Declared, Format, PassId, Plan, RenderPass, Slot, UseId};
 
 /// The colour attachments of one render pass.
 pub(crate) const MAX_COLORS: usize = 8;
@@ -62,7 +62,8 @@ impl Target {
             }
         }
         let mut locations = 0..;
-        for used in declared.uses(pass) {
+        for id in declared.use_ids(pass).rows().filter(|&id| plan.bindings[id].slot.is_some()) {
+            let used = declared.use_in(pass, UseId(id as u32));
             let aspects = used.range.image().map_or(Aspects::empty(), |range| range.aspects);
             match (used.access, plan.bindings[used.id.index()].slot) {
                 (Access::Color, Some(Slot::Color(slot))) => target.locations[usize::from(slot)] = locations.next(),
