@@ -28,7 +28,7 @@
 //! ```
 
 use crate::{Bind, Encoder, Nth, PassBuilder};
-use framewright::{Access, DeclarePass, Format, Handle, Load, Part, Pass, Select, SelectImage, UseId, kind};
+use framewright::{Access, DeclarePass, Format, Handle, Load, Part, Pass, Select, SelectImage, kind};
 
 /// One typed use, an `Option` or an array of such, or a struct of them made by [`uses!`](crate::uses!).
 pub trait Uses {
@@ -77,7 +77,7 @@ impl From<ResolvedBytes> for Bind<'_> {
 
 impl Encoder<'_> {
     fn declared_use(&self, place: Nth) -> (framewright::Use, framewright::Desc) {
-        let used = self.declared.use_in(self.id(), UseId(self.declared.use_ids(self.id()).start + place.0 as u32));
+        let used = self.nth_use(place.0).expect("the place is one that `declare` gave for this pass");
         (used, self.declared.resource(used.resource).desc)
     }
 

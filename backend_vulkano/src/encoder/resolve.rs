@@ -116,7 +116,7 @@ impl<'r> Encoder<'r> {
         })
     }
 
-    fn nth_use(&self, nth: usize) -> Result<Use> {
+    pub(crate) fn nth_use(&self, nth: usize) -> Result<Use> {
         let uses = self.declared.use_ids(self.pass);
         ensure!(nth < uses.len(), "it asks for use {nth}, but declared {}", uses.len());
         Ok(self.declared.use_in(self.pass, UseId(uses.start + nth as u32)))

@@ -1,8 +1,7 @@
 //! Putting a frame together from parts that do not know each other: a blackboard, subgraphs and features.
 
 use super::Frame;
-use crate::Result;
-use crate::error::ensure;
+use crate::{Error, Result};
 use framewright::Name;
 use vulkano::device::Device;
 
@@ -50,9 +49,10 @@ impl<S> Features<S> {
 
     fn row(&self, point: &str) -> Result<usize> {
         let names = || self.points.iter().map(|point| &*point.name);
-        let row = names().position(|name| name == point);
-        ensure!(row.is_some(), "there is no point `{point}` for features; there are {:?}", names().collect::<Vec<_>>());
-        Ok(row.unwrap_or_default())
+        names().position(|name| name == point).ok_or_else(|| {
+            let known: Vec<_> = names().collect();
+            Error::invalid(format_args!("there is no point `{point}` for features; there are {known:?}"))
+        })
     }
 }
 

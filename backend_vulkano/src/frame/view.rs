@@ -22,6 +22,11 @@ impl View {
     }
 
     /// A view with both sizes divided by `divisor`, rounding up, as for a half-resolution effect.
+    ///
+    /// ```
+    /// let half = framewright_vulkano::View::new([1001, 500]).scaled(0.5).divided(2);
+    /// assert_eq!((half.max_size(), half.size()), ([501, 250], [251, 125]));
+    /// ```
     pub fn divided(self, divisor: u32) -> Self {
         let divide = |size: [u32; 2]| size.map(|side| side.div_ceil(divisor.max(1)));
         Self { max_size: divide(self.max_size), size: divide(self.size) }

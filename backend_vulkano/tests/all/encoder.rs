@@ -151,13 +151,10 @@ fn what_the_device_cannot_make_is_named() {
 #[test]
 fn commands_past_the_limits_of_the_device_are_errors() {
     let gpu = Validated::new();
-    let (renderer, pipeline) = (gpu.renderer(), paint());
+    let renderer = gpu.renderer();
     let record = |area, command: fn(&mut Encoder)| {
         let mut frame = renderer.begin_frame();
-        frame.raster("far").side_effect().area(area).run(|pass| {
-            command(pass);
-            pass.pipeline(&pipeline).push(&[0f32; 4]).draw(0..3, 0..1);
-        });
+        frame.raster("far").side_effect().area(area).run(command);
         frame.submit()
     };
     record([4, 4], |pass| _ = pass.viewport([0.0, 4.0, 4.0, -4.0])).unwrap();
@@ -165,4 +162,19 @@ fn commands_past_the_limits_of_the_device_are_errors() {
     assert_says(record([4, 4], |pass| _ = pass.viewport([0.0, 0.0, 1e9, 4.0])), &["far", "viewport"]);
     assert_says(record([4, 4], |pass| _ = pass.viewport([0.0, f32::NAN, 4.0, 4.0])), &["far", "viewport"]);
     assert_says(record([4, 4], |pass| _ = pass.index_buffer(Bind::bytes(&[0; 4]), IndexType::U8)), &["far", "uint8"]);
+}
+
+#[test]
+fn a_callback_is_given_the_acceleration_structure_that_was_adopted() {
+    let gpu = Validated::new();
+    let (engine, renderer) = (gpu.renderer(), gpu.renderer());
+    let desc = framewright::AccelerationStructureDesc(256);
+    let made = engine.create("made", desc, AccessSet::of(&[Access::AccelBuild])).unwrap();
+    let structure = made.acceleration_structure().unwrap();
+    let adopted = renderer.adopt_acceleration_structure("adopted", structure.clone(), State::Undefined).unwrap();
+    let (mut given, mut frame) = (None, renderer.begin_frame());
+    let (handle, slot) = (frame.import(&adopted), &mut given);
+    frame.compute("build").accel_build(handle).run(move |pass| *slot = pass.acceleration_structure(handle).ok());
+    frame.submit().unwrap();
+    assert_eq!(given, Some(structure));
 }
