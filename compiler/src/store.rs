@@ -94,48 +94,60 @@ impl<B: Columns> Table<B> {
 /// in small batches, the last of them when the table is read.
 pub(crate) struct Filling<B> {
     table: Table<B>,
-    batch: Mutex<Batch<B>>,
-}
-
-struct Batch<B> {
-    start: usize,
     len: usize,
-    rows: [B; BATCH],
+    /// Rows up to here can be pushed without a look at the world.
+    room: usize,
+    /// How many rows have reached the world. Nothing panics while the lock is held, so it is never poisoned.
+    stored: Mutex<usize>,
+    /// The rest, each at its number modulo the length.
+    batch: Box<[B; BATCH]>,
 }
 
-const BATCH: usize = 64;
+const BATCH: usize = 128;
 
 impl<B: Columns + Copy + Default> Filling<B> {
     pub fn new(world: &mut World) -> Self {
-        let mut table = Table::new(world);
-        table.reserve(world, BATCH);
-        Self { table, batch: Mutex::new(Batch { start: 0, len: 0, rows: [B::default(); BATCH] }) }
+        Self {
+            table: Table::new(world),
+            len: 0,
+            room: 0,
+            stored: Mutex::new(0),
+            batch: Box::new([B::default(); BATCH]),
+        }
     }
 
-    /// Nothing panics while the lock is held, so it is never poisoned.
     #[inline(always)]
-    fn batch(&mut self) -> &mut Batch<B> {
-        self.batch.get_mut().unwrap_or_else(PoisonError::into_inner)
+    pub fn len(&self) -> usize {
+        self.len
     }
 
     pub fn clear(&mut self) {
-        (self.batch().start, self.batch().len) = (0, 0);
+        (self.len, self.room, self.stored) = (0, 0, Mutex::new(0));
     }
 
     #[inline(always)]
-    pub fn push(&mut self, world: &mut World, row: B) {
-        if self.batch().len.is_multiple_of(BATCH) {
-            self.begin_batch(world);
-        }
-        let batch = self.batch();
-        batch.rows[batch.len % BATCH] = row;
-        batch.len += 1;
+    pub fn has_room(&self) -> bool {
+        self.len < self.room
     }
 
-    #[cold]
-    fn begin_batch(&mut self, world: &mut World) {
-        let end = self.stored(world).1 + BATCH;
-        self.table.reserve(world, end);
+    /// Makes room for the next rows, but for no more than `limit` in all.
+    pub fn make_room(&mut self, world: &mut World, limit: usize) {
+        self.stored(world);
+        self.room = (self.len + 1).next_multiple_of(BATCH).min(limit);
+        self.table.reserve(world, self.room);
+    }
+
+    /// Leaves no room, so that the next row takes the slow way.
+    pub fn close(&mut self) {
+        self.room = 0;
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, row: B) {
+        debug_assert!(self.has_room());
+        let len = self.len;
+        self.len = len + 1;
+        self.batch[len % BATCH] = row;
     }
 
     /// Changes a row that has been pushed.
@@ -147,21 +159,21 @@ impl<B: Columns + Copy + Default> Filling<B> {
         part: fn(&mut B) -> &mut T,
         change: impl FnOnce(&mut T),
     ) {
-        match row.checked_sub(self.batch().start) {
-            Some(at) => change(part(&mut self.batch().rows[at])),
-            None => change(&mut self.table.column_mut::<T>(world)[row]),
+        match row < *self.stored.get_mut().unwrap_or_else(PoisonError::into_inner) {
+            true => change(&mut self.table.column_mut::<T>(world)[row]),
+            false => change(part(&mut self.batch[row % BATCH])),
         }
     }
 
-    /// The table with every row in the world, and how many there are.
-    pub fn stored(&self, world: &World) -> (&Table<B>, usize) {
-        let mut batch = self.batch.lock().unwrap_or_else(PoisonError::into_inner);
+    /// The table, with every row in the world.
+    pub fn stored(&self, world: &World) -> &Table<B> {
+        let mut stored = self.stored.lock().unwrap_or_else(PoisonError::into_inner);
         // Only a first reader finds rows here, and so no column is borrowed yet.
-        if batch.len > 0 {
-            B::store(&batch.rows[..batch.len], self.table.archetype(world), batch.start);
-            (batch.start, batch.len) = (batch.start + batch.len, 0);
+        if *stored < self.len {
+            B::store(&self.batch[*stored % BATCH..][..self.len - *stored], self.table.archetype(world), *stored);
+            *stored = self.len;
         }
-        (&self.table, batch.start)
+        &self.table
     }
 }
 

@@ -94,6 +94,11 @@ impl AccessSet {
         Self(self.0 | 1 << access as u32)
     }
 
+    #[inline]
+    pub(crate) const fn without(self, access: Access) -> Self {
+        Self(self.0 & !(1 << access as u32))
+    }
+
     /// The accesses in either set.
     #[inline]
     pub const fn union(self, other: Self) -> Self {

@@ -1,7 +1,6 @@
 //! Reading back what a graph declares.
 
-use super::graph::Counts;
-use super::rows::{Detail, FirstUse, NONE, UseFlags, UseRow};
+use super::rows::{Detail, FirstUse, UseFlags, UseRow};
 use crate::{
     Access, AccessSet, Desc, Error, Format, Graph, Load, Named, PassDecl, PassId, Range, ResourceDecl, ResourceId,
     Selection, ShaderStages, Source, Span, Subresources, UseId,
@@ -60,29 +59,28 @@ impl Graph {
     /// Borrows the declarations for reading.
     pub fn declared(&self) -> Declared<'_> {
         let world = &self.world;
-        let passes = self.passes.stored(world).0;
+        let passes = self.passes.stored(world);
         Declared {
             graph: self,
             passes: passes.column(world),
             first_uses: passes.column(world),
 
-            resources: self.resources.stored(world).0.column(world),
+            resources: self.resources.stored(world).column(world),
 
-            uses: self.uses.stored(world).0.column(world),
-            details: self.details.stored(world).0.column(world),
+            uses: self.uses.stored(world).column(world),
+            details: self.details.stored(world).column(world),
         }
     }
 
     /// How many passes, resources and uses are declared.
     #[inline]
     pub fn counts(&self) -> (usize, usize, usize) {
-        let Counts { passes, resources, uses, .. } = self.counts;
-        (passes, resources, uses)
+        (self.passes.len(), self.resources.len(), self.uses.len())
     }
 
     /// Whether both graphs compile to the same plan: they differ in names and source lines at most.
     pub fn same_structure(&self, other: &Self) -> bool {
-        self.counts == other.counts && self.mistake.is_none() && other.mistake.is_none() && {
+        self.counts() == other.counts() && self.mistake.is_none() && other.mistake.is_none() && {
             let (a, b) = (self.declared(), other.declared());
             a.use_rows() == b.use_rows()
                 && a.first_uses() == b.first_uses()
@@ -97,13 +95,13 @@ impl Declared<'_> {
     /// Every pass, indexed by [`PassId`].
     #[inline]
     pub fn passes(&self) -> &[PassDecl] {
-        &self.passes[..self.graph.counts.passes]
+        &self.passes[..self.graph.passes.len()]
     }
 
     /// Every resource, indexed by [`ResourceId`].
     #[inline]
     pub fn resources(&self) -> &[ResourceDecl] {
-        &self.resources[..self.graph.counts.resources]
+        &self.resources[..self.graph.resources.len()]
     }
 
     /// The id of every pass.
@@ -171,7 +169,7 @@ impl Declared<'_> {
     #[inline]
     pub fn use_ids(&self, pass: PassId) -> Span {
         let firsts = self.first_uses();
-        let end = firsts.get(pass.index() + 1).map_or(self.graph.counts.uses as u32, |next| next.0);
+        let end = firsts.get(pass.index() + 1).map_or(self.graph.uses.len() as u32, |next| next.0);
         Span { start: firsts[pass.index()].0, end }
     }
 
@@ -182,25 +180,24 @@ impl Declared<'_> {
         (start..end).map(move |id| self.use_in(pass, UseId(id)))
     }
 
-    /// The pass that a use belongs to, by binary search.
+    /// The pass that a use belongs to.
+    #[inline]
     pub fn pass_of(&self, id: UseId) -> PassId {
-        PassId(self.first_uses().partition_point(|first| first.0 <= id.0) as u32 - 1)
+        self.use_rows()[id.index()].pass
     }
 
     /// One use of `pass`.
     #[inline]
     pub fn use_in(&self, pass: PassId, id: UseId) -> Use {
-        const DRAWN: AccessSet =
-            AccessSet::of(&[Access::Color, Access::Depth, Access::DepthRead, Access::Input, Access::Resolve]);
-        let row = self.use_rows()[id.index()];
-        let detail = self.detail(&row);
-        let view_mask = if DRAWN.contains(row.access) { self.pass(pass).view_mask } else { 0 };
+        let row = &self.use_rows()[id.index()];
+        debug_assert_eq!(row.pass, pass);
+        let detail = self.detail(row);
         Use {
             id,
             resource: row.resource,
             access: row.access,
             load: row.load,
-            range: selected(&self.resource(row.resource).desc, &detail.selection, view_mask),
+            range: self.range(row),
             selection: detail.selection,
             stages: row.stages,
             previous: row.flags.contains(UseFlags::PREVIOUS),
@@ -228,32 +225,54 @@ impl Declared<'_> {
         })
     }
 
+    /// The labels of the passes, and of the resources.
+    #[cfg(feature = "scene")]
+    pub(crate) fn labels(&self) -> [&super::rows::Labels; 2] {
+        [&self.graph.pass_labels, &self.graph.resource_labels]
+    }
+
+    /// The acceleration structures that reference others.
+    #[cfg(feature = "scene")]
+    pub(crate) fn referencing(&self) -> impl Iterator<Item = ResourceId> {
+        let lists = (0..).map(ResourceId).zip(&self.graph.reference_lists);
+        lists.filter(|(_, list)| !list.rows.is_empty()).map(|(id, _)| id)
+    }
+
     pub(crate) fn mistake(&self) -> Option<&Error> {
         self.graph.mistake.as_ref()
     }
 
     #[inline]
     pub(crate) fn use_rows(&self) -> &[UseRow] {
-        &self.uses[..self.graph.counts.uses]
+        &self.uses[..self.graph.uses.len()]
     }
 
     #[inline]
-    pub(crate) fn detail(&self, row: &UseRow) -> Detail {
-        if row.detail == NONE { Detail::default() } else { self.details[row.detail as usize] }
+    pub(crate) fn detail(&self, row: &UseRow) -> &Detail {
+        if row.has_detail() { &self.details[row.detail as usize] } else { &Detail::NONE }
+    }
+
+    /// As [`Use::range`].
+    #[inline]
+    pub(crate) fn range(&self, row: &UseRow) -> Range {
+        const DRAWN: AccessSet =
+            AccessSet::of(&[Access::Color, Access::Depth, Access::DepthRead, Access::Input, Access::Resolve]);
+        let view_mask = if DRAWN.contains(row.access) { self.pass(row.pass).view_mask } else { 0 };
+        selected(&self.resource(row.resource).desc, &self.detail(row).selection, view_mask)
     }
 
     #[inline]
     pub(crate) fn first_uses(&self) -> &[FirstUse] {
-        &self.first_uses[..self.graph.counts.passes]
+        &self.first_uses[..self.graph.passes.len()]
     }
 
     pub(crate) fn details(&self) -> &[Detail] {
-        &self.details[..self.graph.counts.details]
+        &self.details[..self.graph.details.len()]
     }
 }
 
 /// The range that a selection means. It saturates, so one out of bounds stays so.
-#[inline]
+#[inline(always)]
 fn selected(desc: &Desc, selection: &Selection, view_mask: u32) -> Range {
     match desc.whole() {
         Range::Image(whole) => {

@@ -1,16 +1,16 @@
 //! The structure of one frame: its resources, passes and uses, as entities of a hecs world.
 
 use super::handle::Stamp;
-use super::rows::{Detail, FirstUse, Label, Labels, References, UseRow};
-use crate::store::Filling;
+use super::rows::{Detail, FirstUse, Label, Labels, NONE, References, UseRow};
+use crate::store::{Columns, Filling};
 use crate::{
     AccelerationStructure, AccessSet, Buffer, Desc, Error, Handle, Image, ImageDesc, Import, Named, Ownership, Pass,
-    PassBuilder, PassDecl, PassId, PassKind, Resource, ResourceDecl, ResourceId, Source, Span, kind, limits,
+    PassBuilder, PassDecl, PassId, PassKind, ResourceDecl, ResourceId, Span, kind, limits,
 };
 use hecs::World;
 use std::fmt::{self, Write};
 use std::marker::PhantomData;
-use std::panic::Location;
+
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Text that names a pass or a resource. `format_args!` makes one without allocating.
@@ -91,14 +91,6 @@ impl Describe for Desc {
     }
 }
 
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Counts {
-    pub passes: usize,
-    pub resources: usize,
-    pub uses: usize,
-    pub details: usize,
-}
-
 /// The structure of one frame: what each pass reads and writes.
 ///
 /// Declaring never fails. The first mistake is kept, and [`Compiler::compile`](crate::Compiler::compile) returns it.
@@ -109,7 +101,6 @@ pub struct Graph {
     pub(super) resources: Filling<(ResourceDecl,)>,
     pub(super) uses: Filling<(UseRow,)>,
     pub(super) details: Filling<(Detail,)>,
-    pub(super) counts: Counts,
 
     pub(super) pass_labels: Labels,
     pub(super) resource_labels: Labels,
@@ -120,7 +111,8 @@ pub struct Graph {
     pub(super) unfollowed: Vec<ResourceId>,
     pub(super) stamp: Stamp,
     pub(super) mistake: Option<Error>,
-    line: Option<u32>,
+    /// The line of a file that is cited, or [`NONE`].
+    line: u32,
 }
 
 impl Default for Graph {
@@ -140,22 +132,20 @@ impl Graph {
             uses: Filling::new(&mut world),
             details: Filling::new(&mut world),
             world,
-            counts: Counts::default(),
 
             pass_labels: Labels::default(),
             resource_labels: Labels::default(),
             reference_lists: Vec::new(),
             references: Vec::new(),
             unfollowed: Vec::new(),
-            stamp: Stamp { graph: GRAPHS.fetch_add(1, Ordering::Relaxed), frame: 0 },
+            stamp: Stamp::first_of(GRAPHS.fetch_add(1, Ordering::Relaxed)),
             mistake: None,
-            line: None,
+            line: NONE,
         }
     }
 
     /// Forgets everything declared, mistakes included. Handles made so far become stale.
     pub fn clear(&mut self) {
-        self.counts = Counts::default();
         self.passes.clear();
         self.resources.clear();
         self.uses.clear();
@@ -165,14 +155,15 @@ impl Graph {
         self.resource_labels.clear();
         self.reference_lists.clear();
         self.references.clear();
-        self.stamp.frame = self.stamp.frame.wrapping_add(1);
+        self.stamp = self.stamp.next_frame();
         self.mistake = None;
-        self.line = None;
+        self.line = NONE;
     }
 
     /// Makes errors about what is declared next cite this line of a file, in place of the calling code.
+    #[inline]
     pub fn cite_line(&mut self, line: Option<u32>) {
-        self.line = line;
+        self.line = line.unwrap_or(NONE);
     }
 
     /// Declares a transient image.
@@ -212,26 +203,19 @@ impl Graph {
         ownership: Ownership,
         usage: AccessSet,
     ) -> Handle<D::Kind> {
-        let label = self.label(&name, |graph| &mut graph.resource_labels);
-        self.add_resource(ResourceDecl { desc: desc.describe(), ownership, usage }, label).cast()
-    }
-
-    #[inline]
-    fn add_resource(&mut self, decl: ResourceDecl, label: Label) -> Resource {
-        let row = self.counts.resources;
-        if self.is_within(row, limits::RESOURCES, "resources") {
-            self.resources.push(&mut self.world, (decl,));
-            self.resource_labels.rows.push(label);
-            self.counts.resources += 1;
+        let id = ResourceId(self.resources.len() as u32);
+        if self.has_room(|graph| (&mut graph.resources, &mut graph.world), limits::RESOURCES, "resources") {
+            self.resources.push((ResourceDecl { desc: desc.describe(), ownership, usage },));
+            self.label(&name, |graph| &mut graph.resource_labels);
         }
-        Handle { id: ResourceId(row as u32), stamp: self.stamp, kind: PhantomData }
+        Handle { id, stamp: self.stamp, kind: PhantomData }
     }
 
     /// Says that whatever reads `structure` reads `referenced` too. Call it once, before any pass reads `structure`.
     #[track_caller]
     pub fn set_references<K>(&mut self, structure: Handle<K>, referenced: impl IntoIterator<Item = Handle<K>>) {
         let start = self.references.len();
-        if !self.accepts(structure.stamp, None) {
+        if !self.accepts(structure.stamp, None) || self.mistake.is_some() {
             return;
         }
         for other in referenced {
@@ -293,14 +277,12 @@ impl Graph {
     #[inline]
     #[track_caller]
     pub fn pass(&mut self, name: impl Name, kind: PassKind) -> PassBuilder<'_> {
-        let (row, label) = (self.counts.passes, self.label(&name, |graph| &mut graph.pass_labels));
-        if self.is_within(row, limits::PASSES, "passes") {
-            self.passes
-                .push(&mut self.world, (PassDecl { kind, ..PassDecl::default() }, FirstUse(self.counts.uses as u32)));
-            self.pass_labels.rows.push(label);
-            self.counts.passes += 1;
+        let id = PassId(self.passes.len() as u32);
+        if self.has_room(|graph| (&mut graph.passes, &mut graph.world), limits::PASSES, "passes") {
+            self.passes.push((PassDecl { kind, ..PassDecl::default() }, FirstUse(self.uses.len() as u32)));
+            self.label(&name, |graph| &mut graph.pass_labels);
         }
-        PassBuilder { pass: Pass { id: PassId(row as u32), stamp: self.stamp }, graph: self }
+        PassBuilder { pass: Pass { id, stamp: self.stamp }, graph: self }
     }
 
     /// Replaces a declared pass's cost and share, as with measured ones. An id that this graph lacks is ignored.
@@ -315,7 +297,7 @@ impl Graph {
                 desc.format = format;
             }
         };
-        if image.index() < self.counts.resources {
+        if image.index() < self.resources.len() {
             self.resources.change(&mut self.world, image.index(), |row| &mut row.0, set);
         }
     }
@@ -323,50 +305,67 @@ impl Graph {
     /// The resource that `handle` stands for, if this frame of this graph made it.
     #[inline]
     pub fn resolve<K>(&self, handle: Handle<K>) -> Option<ResourceId> {
-        (handle.stamp == self.stamp && handle.id.index() < self.counts.resources).then_some(handle.id)
+        (handle.stamp == self.stamp && handle.id.index() < self.resources.len()).then_some(handle.id)
     }
 
     #[inline]
     pub(super) fn change_pass(&mut self, pass: PassId, change: impl FnOnce(&mut PassDecl)) {
-        if pass.index() < self.counts.passes {
+        if pass.index() < self.passes.len() {
             self.passes.change(&mut self.world, pass.index(), |row| &mut row.0, change);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     #[track_caller]
-    fn source(&self) -> Source {
-        self.line.map_or(Source::Code(Location::caller()), Source::Line)
-    }
-
-    #[inline]
-    #[track_caller]
-    fn label(&mut self, name: &impl Name, labels: impl Fn(&mut Self) -> &mut Labels) -> Label {
-        let start = labels(self).names.len();
-        name.append_to(&mut labels(self).names);
-        let end = labels(self).names.len();
-        if !self.is_within(end, limits::NAME_BYTES, "bytes of names") {
-            labels(self).names.truncate(start);
+    fn label(&mut self, name: &impl Name, labels: impl Fn(&mut Self) -> &mut Labels) {
+        let line = self.line;
+        let labels = labels(self);
+        name.append_to(&mut labels.names);
+        labels.rows.push(Label::new(line, labels.names.len()));
+        if labels.names.len() >= limits::NAME_BYTES {
+            labels.drop_last_name();
+            self.exceed(limits::NAME_BYTES, "bytes of names");
         }
-        Label::new(self.source(), end)
     }
 
-    /// Whether declaring goes on. It stops at the first mistake, so no row ever refers to a missing one.
-    #[inline]
-    pub(super) fn is_within(&mut self, count: usize, limit: usize, what: &'static str) -> bool {
-        if count >= limit {
+    /// Whether a table takes another row. None does after a mistake, so no row ever refers to a missing one.
+    #[inline(always)]
+    pub(super) fn has_room<B: Columns + Copy + Default>(
+        &mut self,
+        table: fn(&mut Self) -> (&mut Filling<B>, &mut World),
+        limit: usize,
+        what: &'static str,
+    ) -> bool {
+        table(self).0.has_room() || self.make_room(table, limit, what)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room<B: Columns + Copy + Default>(
+        &mut self,
+        table: fn(&mut Self) -> (&mut Filling<B>, &mut World),
+        limit: usize,
+        what: &'static str,
+    ) -> bool {
+        if table(self).0.len() >= limit {
             self.exceed(limit, what);
         }
+        if self.mistake.is_none() {
+            let (table, world) = table(self);
+            table.make_room(world, limit);
+        }
         self.mistake.is_none()
     }
 
-    #[inline]
+    /// Whether a handle is of this frame of this graph. One that is not is a mistake.
+    #[inline(always)]
     #[track_caller]
     pub(super) fn accepts(&mut self, stamp: Stamp, pass: Option<PassId>) -> bool {
-        if stamp != self.stamp {
+        let own = stamp == self.stamp;
+        if !own {
             self.refuse(stamp, pass);
         }
-        self.mistake.is_none()
+        own
     }
 
     #[cold]
@@ -375,9 +374,9 @@ impl Graph {
         if self.mistake.is_some() {
             return;
         }
-        let source = self.source();
+        let source = Label::new(self.line, 0).source();
         let pass: Option<Named<PassId>> = pass.map(|id| self.declared().named_pass(id));
-        self.fail(match stamp.graph == self.stamp.graph {
+        self.fail(match stamp.graph() == self.stamp.graph() {
             true => Error::StaleHandle { pass, at: source },
             false => Error::ForeignHandle { pass, at: source },
         });
@@ -391,5 +390,9 @@ impl Graph {
     #[cold]
     fn fail(&mut self, mistake: Error) {
         self.mistake.get_or_insert(mistake);
+        self.passes.close();
+        self.resources.close();
+        self.uses.close();
+        self.details.close();
     }
 }

@@ -5,9 +5,20 @@ use std::marker::PhantomData;
 
 /// Which graph made a handle, and in which frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Stamp {
-    pub graph: u32,
-    pub frame: u32,
+pub(crate) struct Stamp(u64);
+
+impl Stamp {
+    pub fn first_of(graph: u32) -> Self {
+        Self(graph.into())
+    }
+
+    pub fn graph(self) -> u32 {
+        self.0 as u32
+    }
+
+    pub fn next_frame(self) -> Self {
+        Self(self.0.wrapping_add(1 << 32))
+    }
 }
 
 /// The kinds of [`Handle`].

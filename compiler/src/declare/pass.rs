@@ -1,8 +1,11 @@
 //! Declaring what a pass uses.
 
-use super::rows::{Detail, NONE, UseFlags, UseRow};
+use super::rows::{Detail, UseFlags, UseRow};
 use crate::kind::{self, Data};
-use crate::{Access, Graph, Load, Part, Pass, PassDecl, Queue, Select, SelectBuffer, SelectImage, limits};
+use crate::{
+    Access, Graph, Load, Part, Pass, PassDecl, PassId, Queue, ResourceId, Select, SelectBuffer, SelectImage,
+    ShaderStages, limits,
+};
 
 /// Declares the uses and options of the pass just begun, through [`DeclarePass`].
 pub struct PassBuilder<'g> {
@@ -45,49 +48,73 @@ impl PassBuilder<'_> {
         let mut flags = UseFlags::empty();
         flags.set(UseFlags::PREVIOUS, part.previous);
         flags.set(UseFlags::UNORDERED, part.unordered);
-        let mut detail = NONE;
-        if !part.selection.is_whole() || part.written_by.is_some() || from.is_some() {
-            detail = graph.push_detail(Detail {
-                selection: part.selection,
-                written_by: part.written_by.map(Pass::id),
-                resolve_from: from.map(|from| (from.resource.id, from.selection)),
-            });
-        }
         let load = if access == Access::Resolve { Load::Discard } else { part.load };
-        let row = UseRow { resource: part.resource.id, detail, access, load, stages: part.stages, flags };
-        graph.push_use(row);
-        if access == Access::AccelRead {
-            graph.read_references(row);
+        let row = UseRow {
+            resource: part.resource.id,
+            pass: self.pass.id,
+            detail: 0,
+            access,
+            load,
+            stages: part.stages,
+            flags,
+        };
+        if part.selection.is_whole() && part.written_by.is_none() && from.is_none() {
+            return graph.add_row(|| row);
+        }
+        let resolve_from = from.map(|from| (from.resource.id, from.selection));
+        let written_by = part.written_by.map(Pass::id);
+        graph.add_detailed_row(row, &Detail { selection: part.selection, written_by, resolve_from });
+    }
+
+    /// Adds a use with no detail, as another graph has it, but of `resource`.
+    #[cfg(feature = "scene")]
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn copy_use(&mut self, row: &UseRow, resource: &crate::Resource) {
+        if self.graph.accepts(resource.stamp, Some(self.pass.id)) {
+            self.graph.add_row(|| UseRow { resource: resource.id, pass: self.pass.id, ..*row });
         }
     }
 }
 
 impl Graph {
     #[inline(always)]
-    fn push_use(&mut self, row: UseRow) {
-        if self.is_within(self.counts.uses, limits::USES, "uses") {
-            self.uses.push(&mut self.world, (row,));
-            self.counts.uses += 1;
+    fn add_row(&mut self, row: impl FnOnce() -> UseRow) {
+        if self.has_room_for_use() {
+            let row = row();
+            self.uses.push((row,));
+            if row.access == Access::AccelRead {
+                self.read_references(row.pass, row.resource, row.stages);
+            }
         }
     }
 
-    fn push_detail(&mut self, detail: Detail) -> u32 {
-        self.details.push(&mut self.world, (detail,));
-        self.counts.details += 1;
-        self.counts.details as u32 - 1
+    fn add_detailed_row(&mut self, row: UseRow, detail: &Detail) {
+        if self.has_room(|graph| (&mut graph.details, &mut graph.world), limits::USES, "uses") {
+            let row = UseRow { detail: self.details.len() as u32, flags: row.flags | UseFlags::DETAIL, ..row };
+            self.details.push((*detail,));
+            self.add_row(|| row);
+        }
     }
 
-    /// Adds a read of each structure that `read`'s references lead to, once.
-    fn read_references(&mut self, read: UseRow) {
-        let mark = self.counts.uses as u32;
-        self.unfollowed.push(read.resource);
+    #[inline(always)]
+    fn has_room_for_use(&mut self) -> bool {
+        self.has_room(|graph| (&mut graph.uses, &mut graph.world), limits::USES, "uses")
+    }
+
+    /// Adds a read of each structure that the references of `structure` lead to, once.
+    #[cold]
+    fn read_references(&mut self, pass: PassId, structure: ResourceId, stages: ShaderStages) {
+        let mark = self.uses.len() as u32;
+        let read = UseRow { pass, access: Access::AccelRead, stages, flags: UseFlags::IMPLIED, ..UseRow::default() };
+        self.unfollowed.push(structure);
         while let Some(resource) = self.unfollowed.pop() {
             let references = self.references_of(resource);
             if std::mem::replace(&mut references.reached_by, mark) != mark {
                 let rows = references.rows.rows();
                 self.unfollowed.extend(&self.references[rows]);
-                if resource != read.resource {
-                    self.push_use(UseRow { resource, detail: NONE, flags: UseFlags::IMPLIED, ..read });
+                if resource != structure && self.has_room_for_use() {
+                    self.uses.push((UseRow { resource, ..read },));
                 }
             }
         }

@@ -44,6 +44,7 @@ pub enum Range {
 
 impl Range {
     /// What both ranges hold, if anything.
+    #[inline]
     pub fn intersection(self, other: Self) -> Option<Self> {
         let common = |a: Span, b: Span| {
             let (start, end) = (a.start.max(b.start), a.end.min(b.end));
@@ -61,6 +62,12 @@ impl Range {
             }
             _ => None,
         }
+    }
+
+    /// Whether `part` is not empty, and lies within this.
+    #[inline]
+    pub(crate) fn holds(self, part: Self) -> bool {
+        self.intersection(part) == Some(part)
     }
 
     /// The subresources, if this is part of an image.

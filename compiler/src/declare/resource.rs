@@ -71,12 +71,14 @@ impl ImageDesc {
     /// Tightly packed bytes of these mips and layers, saturating.
     pub fn bytes_of(&self, part: Subresources) -> u64 {
         let block = self.format.block_extent();
-        let blocks_in = |mip| {
-            let size = self.mip_size(mip);
-            let blocks = if block == [1; 3] { size } else { [0, 1, 2].map(|i| size[i].div_ceil(block[i])) };
-            (u64::from(blocks[0]) * u64::from(blocks[1])).saturating_mul(blocks[2].into())
-        };
-        let blocks = (part.mips.start..part.mips.end.min(u32::BITS)).map(blocks_in).fold(0, u64::saturating_add);
+        let mut blocks = 0u64;
+        for mip in part.mips.start..part.mips.end.min(u32::BITS) {
+            let [mut x, mut y, mut z] = self.mip_size(mip);
+            if block != [1; 3] {
+                (x, y, z) = (x.div_ceil(block[0]), y.div_ceil(block[1]), z.div_ceil(block[2]));
+            }
+            blocks = blocks.saturating_add((u64::from(x) * u64::from(y)).saturating_mul(z.into()));
+        }
         let copies = part.layers.len() as u64 * u64::from(self.samples);
         blocks.saturating_mul(self.format.block_bytes().into()).saturating_mul(copies)
     }

@@ -24,32 +24,43 @@ pub struct PassDecl {
     pub share: Option<f32>,
 }
 
+impl PassDecl {
+    /// Whether it says more than its kind.
+    #[inline]
+    pub(crate) fn has_options(&self) -> bool {
+        let Self { kind: _, queue, side_effect, view_mask, cost_us, share } = *self;
+        queue.is_some() | side_effect | (view_mask != 0) | cost_us.is_some() | share.is_some()
+    }
+}
+
 /// Where a pass's uses begin. They end where the next pass's begin.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct FirstUse(pub u32);
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Label {
-    /// The calling code, unless a file's `line` is cited.
-    code: Option<&'static Location<'static>>,
+    code: &'static Location<'static>,
+    /// The line of a file that is cited in place of the code, or [`NONE`].
     line: u32,
     /// Where its name ends. It begins where the name declared before it ends.
-    pub name_end: u32,
+    name_end: u32,
 }
 
 impl Label {
+    #[inline(always)]
+    #[track_caller]
+    pub fn new(line: u32, name_end: usize) -> Self {
+        Self { code: Location::caller(), line, name_end: name_end as u32 }
+    }
+
     #[inline]
-    pub fn new(source: Source, name_end: usize) -> Self {
-        let (code, line) = match source {
-            Source::Code(code) => (Some(code), 0),
-            Source::Line(line) => (None, line),
-        };
-        Self { code, line, name_end: name_end as u32 }
+    pub fn line(&self) -> Option<u32> {
+        Some(self.line).filter(|&line| line != NONE)
     }
 
     #[inline]
     pub fn source(&self) -> Source {
-        self.code.map_or(Source::Line(self.line), Source::Code)
+        self.line().map_or(Source::Code(self.code), Source::Line)
     }
 }
 
@@ -64,6 +75,25 @@ impl Labels {
     pub fn clear(&mut self) {
         self.names.clear();
         self.rows.clear();
+    }
+
+    #[cold]
+    pub fn drop_last_name(&mut self) {
+        let start = self.rows.iter().nth_back(1).map_or(0, |label| label.name_end);
+        self.names.truncate(start as usize);
+        self.rows.last_mut().into_iter().for_each(|label| label.name_end = start);
+    }
+
+    /// Each name, with the line that it cites.
+    #[cfg(feature = "scene")]
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, Option<u32>)> {
+        let (mut rest, mut start) = (self.names.as_str(), 0);
+        self.rows.iter().map(move |label| {
+            let name;
+            (name, rest) = rest.split_at((label.name_end - std::mem::replace(&mut start, label.name_end)) as usize);
+            (name, label.line())
+        })
     }
 
     #[inline]
@@ -87,13 +117,17 @@ bitflags! {
         const PREVIOUS = 1;
         const UNORDERED = 2;
         const IMPLIED = 4;
+        const DETAIL = 8;
     }
 }
 
 /// What every system reads of a use. What few uses have is in a [`Detail`].
 #[derive(Clone, Copy, PartialEq)]
+#[repr(C)]
 pub(crate) struct UseRow {
     pub resource: ResourceId,
+    pub pass: PassId,
+    /// A row of the details, if its flags say that it has one.
     pub detail: u32,
     pub access: Access,
     pub load: Load,
@@ -105,7 +139,12 @@ impl UseRow {
     /// Whether it says more than its resource, access and load.
     #[inline]
     pub fn has_options(&self) -> bool {
-        (self.detail != NONE) | (self.stages.bits() | self.flags.bits() != 0)
+        u16::from_le_bytes([self.stages.bits(), self.flags.bits()]) != 0
+    }
+
+    #[inline]
+    pub fn has_detail(&self) -> bool {
+        self.flags.contains(UseFlags::DETAIL)
     }
 }
 
@@ -113,7 +152,8 @@ impl Default for UseRow {
     fn default() -> Self {
         Self {
             resource: ResourceId(0),
-            detail: NONE,
+            pass: PassId(0),
+            detail: 0,
             access: Access::Sampled,
             load: Load::Keep,
             stages: ShaderStages::empty(),
@@ -128,4 +168,12 @@ pub(crate) struct Detail {
     pub written_by: Option<PassId>,
     /// The multisampled image of a resolve, and the part of it that is meant.
     pub resolve_from: Option<(ResourceId, Selection)>,
+}
+
+impl Detail {
+    pub const NONE: Self = Self {
+        selection: Selection { mips: None, layers: None, aspect: None, bytes: None, cube: false, format: None },
+        written_by: None,
+        resolve_from: None,
+    };
 }

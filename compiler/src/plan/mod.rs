@@ -128,6 +128,7 @@ pub struct Step {
 
 /// What one use of a live pass resolves to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
 pub struct Binding {
     /// The physical resource.
     pub instance: InstanceId,

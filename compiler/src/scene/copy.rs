@@ -1,10 +1,10 @@
 //! Declares a scene again: into a graph, or into anything that wraps one.
 
 use super::Scene;
-use crate::declare::rows::{Detail, NONE, UseFlags, UseRow};
+use crate::declare::rows::{Detail, UseFlags, UseRow};
 use crate::{
     Access, DeclarePass, Declared, Graph, Part, Pass, PassBuilder, PassDecl, PassId, Resource, ResourceDecl,
-    ResourceId, Select, Source, UseId, kind,
+    ResourceId, Select, Span, UseId, kind,
 };
 
 /// What a scene can be declared into: a [`Graph`], or a backend's frame that also binds imports and callbacks.
@@ -25,7 +25,7 @@ pub trait Target {
 }
 
 impl Target for Graph {
-    #[inline]
+    #[inline(always)]
     fn resource(&mut self, _: ResourceId, name: &str, decl: &ResourceDecl) -> Resource {
         self.resource(name, decl.desc, decl.ownership, decl.usage)
     }
@@ -34,7 +34,7 @@ impl Target for Graph {
         self.set_references(structure, referenced);
     }
 
-    #[inline]
+    #[inline(always)]
     fn pass(&mut self, pass: PassToCopy<'_>) -> Pass {
         pass.declare(&mut self.pass(pass.name, pass.decl.kind))
     }
@@ -66,6 +66,8 @@ pub struct PassToCopy<'s> {
     /// The target's handles so far.
     pub handles: &'s Handles,
     declared: &'s Declared<'s>,
+    first_use: u32,
+    rows: &'s [UseRow],
 }
 
 /// One use of a scene's pass, with the target's handles.
@@ -85,20 +87,12 @@ impl<'s> PassToCopy<'s> {
     /// The uses, without those that an acceleration structure's references imply.
     #[inline]
     pub fn uses(self) -> impl Iterator<Item = UseToCopy> + 's {
-        self.rows().map(move |(row, id)| self.copy(row, id, self.declared.detail(row)))
-    }
-
-    #[inline]
-    fn rows(self) -> impl Iterator<Item = (&'s UseRow, u32)> {
-        let ids = self.declared.use_ids(self.id);
-        self.declared.use_rows()[ids.rows()]
-            .iter()
-            .zip(ids.start..)
-            .filter(|(row, _)| !row.flags.contains(UseFlags::IMPLIED))
+        let stated = self.rows.iter().zip(self.first_use..).filter(|(row, _)| !row.flags.contains(UseFlags::IMPLIED));
+        stated.map(move |(row, id)| self.copy(row, id, self.declared.detail(row)))
     }
 
     #[inline(always)]
-    fn copy(self, row: &UseRow, id: u32, detail: Detail) -> UseToCopy {
+    fn copy(self, row: &UseRow, id: u32, detail: &Detail) -> UseToCopy {
         let Handles { resources, passes } = self.handles;
         let part = Part {
             resource: resources[row.resource.index()],
@@ -114,19 +108,26 @@ impl<'s> PassToCopy<'s> {
     }
 
     /// Gives a pass that was just begun its options and all its uses.
-    #[inline]
+    #[inline(always)]
     pub fn declare(self, builder: &mut PassBuilder<'_>) -> Pass {
-        set_options(builder, self.decl);
-        for (row, id) in self.rows() {
-            // Apart, the common case compiles to a few stores.
-            if row.detail == NONE {
-                builder.add_use(row.access, self.copy(row, id, Detail::default()).part, None);
-            } else {
-                let used = self.copy(row, id, self.declared.detail(row));
-                builder.add_use(used.access, used.part, used.from);
+        if self.decl.has_options() {
+            set_options(builder, self.decl);
+        }
+        let resources = &*self.handles.resources;
+        for row in self.rows {
+            if !row.flags.intersects(UseFlags::DETAIL | UseFlags::IMPLIED) {
+                builder.copy_use(row, &resources[row.resource.index()]);
+            } else if row.has_detail() {
+                self.declare_detailed(row, builder);
             }
         }
         builder.handle()
+    }
+
+    #[inline(always)]
+    fn declare_detailed(self, row: &UseRow, builder: &mut PassBuilder<'_>) {
+        let used = self.copy(row, 0, self.declared.detail(row));
+        builder.add_use(used.access, used.part, used.from);
     }
 }
 
@@ -139,21 +140,24 @@ impl Scene {
     /// Adds the scene to what `target` holds, and leaves its handles in `handles`.
     pub fn declare(&self, target: &mut impl Target, handles: &mut Handles) {
         let declared = &self.graph.declared();
-        let line = |source| if let Source::Line(line) = source { Some(line) } else { None };
+        let [pass_labels, resource_labels] = declared.labels();
         handles.resources.clear();
         handles.passes.clear();
-        handles.resources.extend(declared.resource_ids().map(|id| {
-            target.cite_line(line(declared.resource_source(id)));
-            target.resource(id, declared.resource_name(id), declared.resource(id))
+        let resources = declared.resource_ids().zip(declared.resources()).zip(resource_labels.iter());
+        handles.resources.extend(resources.map(|((id, decl), (name, line))| {
+            target.cite_line(line);
+            target.resource(id, name, decl)
         }));
-        for id in declared.resource_ids().filter(|&id| !declared.references(id).is_empty()) {
+        for id in declared.referencing() {
             let referenced = declared.references(id).iter().map(|other| handles.resources[other.index()]);
             target.set_references(handles.resources[id.index()], referenced);
         }
-        for id in declared.pass_ids() {
-            target.cite_line(line(declared.pass_source(id)));
-            let (name, decl) = (declared.pass_name(id), declared.pass(id));
-            let pass = target.pass(PassToCopy { id, name, decl, handles, declared });
+        let (passes, rows) = (declared.pass_ids().zip(declared.passes()), declared.use_rows());
+        for ((id, decl), (name, line)) in passes.zip(pass_labels.iter()) {
+            let ids @ Span { start: first_use, .. } = declared.use_ids(id);
+            target.cite_line(line);
+            let pass =
+                target.pass(PassToCopy { id, name, decl, handles, declared, first_use, rows: &rows[ids.rows()] });
             handles.passes.push(pass);
         }
         target.cite_line(None);

@@ -3,9 +3,10 @@
 //! An image's cells are its mips times its runs of layers, and a buffer's are its runs of bytes. A resource that is
 //! only used whole has no grid, and every system keeps one state for it.
 
-use super::tables::{Does, List, Stop, Touch, Track, filled};
+use super::lower::Shape;
+use super::tables::{Buckets, Does, List, Stop, Touch, Track, filled};
 use crate::declare::rows::NONE;
-use crate::{Declared, Error, Range, Span, Subresources, UseId, limits};
+use crate::{Error, Range, Span, Subresources, UseId, limits};
 use bumpalo::Bump;
 
 #[derive(Clone, Copy)]
@@ -56,8 +57,10 @@ impl Grid<'_> {
 
 pub(crate) struct Cells<'b> {
     pub grids: &'b [Grid<'b>],
-    /// The mips and runs of each partial use. Empty if there is none.
+    /// The mips and runs of each partial use.
     parts: &'b [(Span, Span)],
+    /// Each partial use's row of `parts`.
+    part_of: &'b [u32],
 }
 
 impl Cells<'_> {
@@ -66,7 +69,7 @@ impl Cells<'_> {
     pub fn of(&self, grid: u32, id: usize, touch: &Touch) -> impl Iterator<Item = Span> + use<> {
         let grid = &self.grids[grid as usize];
         let whole = (Span { start: 0, end: grid.mips }, Span { start: 0, end: grid.runs() });
-        let (mips, runs) = if touch.does.contains(Does::PART) { self.parts[id] } else { whole };
+        let (mips, runs) = if touch.does.contains(Does::PART) { self.parts[self.part_of[id] as usize] } else { whole };
         grid.intervals(mips, runs)
     }
 
@@ -86,6 +89,7 @@ impl Cells<'_> {
 }
 
 /// The mips of a range, and its first and last layer or byte edge.
+#[inline]
 fn edges(range: Range) -> (Span, [u64; 2]) {
     match range {
         Range::Image(part) => (part.mips, [part.layers.start.into(), part.layers.end.into()]),
@@ -94,42 +98,51 @@ fn edges(range: Range) -> (Span, [u64; 2]) {
 }
 
 pub(crate) fn cut<'b>(
-    declared: &Declared,
-    partial: &[UseId],
+    shapes: &[Shape],
+    partial: &[(UseId, Range)],
     touches: &mut [Touch],
     tracks: &mut [Track],
     scratch: &'b Bump,
 ) -> Result<Cells<'b>, Stop> {
     if partial.is_empty() {
-        return Ok(Cells { grids: &[], parts: &[] });
+        return Ok(Cells { grids: &[], parts: &[], part_of: &[] });
     }
-    let uses = scratch.alloc_slice_fill_iter(partial.iter().map(|&id| {
-        let touch = &touches[id.index()];
-        (touch.track, id, edges(declared.use_in(touch.pass, id).range))
-    }));
-    uses.sort_unstable_by_key(|&(track, ..)| track);
-    let parts = filled(scratch, touches.len(), Default::default());
-    let mut grids = List::new_in(scratch);
-    for uses in uses.chunk_by(|a, b| a.0 == b.0) {
-        let track = &mut tracks[uses[0].0 as usize];
-        let whole = declared.resource(track.resource).desc.whole();
+    let track_of = |(row, (id, _)): (usize, &(UseId, _))| (touches[id.index()].track, row as u32);
+    let by_track = Buckets::new(tracks.len(), partial.iter().enumerate().map(track_of), scratch);
+    let (parts, part_of) = (filled(scratch, partial.len(), Default::default()), filled(scratch, touches.len(), 1));
+    let (mut grids, mut rest) = (List::with_capacity_in(16, scratch), &*by_track.items);
+    while let Some(&first) = rest.first() {
+        let row = touches[partial[first as usize].0.index()].track as usize;
+        let (track, uses) = (&mut tracks[row], by_track.of(row));
+        rest = &rest[uses.len()..];
+        let whole = shapes[track.shape as usize].whole;
         let (mips, outer) = edges(whole);
         let mut cuts = List::with_capacity_in(uses.len() * 2 + 2, scratch);
-        cuts.extend(uses.iter().flat_map(|(_, _, (_, edges))| *edges).chain(outer));
+        cuts.push(outer[0]);
+        for edge in uses.iter().flat_map(|&row| edges(partial[row as usize].1).1) {
+            // Most uses take all layers, or those after the last use's.
+            if edge != outer[0] && edge != outer[1] && Some(&edge) != cuts.last() {
+                cuts.push(edge);
+            }
+        }
+        cuts.push(outer[1]);
         cuts.sort_unstable();
         cuts.dedup();
-        for &(_, id, (mips, edges)) in uses {
-            let [start, end] = edges.map(|edge| cuts.partition_point(|&cut| cut < edge));
-            parts[id.index()] = (mips, Span::new(start, end));
+        for &row in uses {
+            let (id, (mips, [start, end])) = (partial[row as usize].0, edges(partial[row as usize].1));
+            let run = |edge| cuts.partition_point(|&cut| cut < edge);
+            (parts[row as usize], part_of[id.index()]) = ((mips, Span::new(run(start), run(end))), row);
         }
         debug_assert_eq!(track.grid, NONE);
         track.grid = grids.len() as u32;
         grids.push(Grid { mips: mips.end, cuts: cuts.into_bump_slice(), whole });
     }
     for touch in touches {
-        touch.does.set(Does::CUT, tracks[touch.track as usize].is_cut());
+        if tracks[touch.track as usize].is_cut() {
+            touch.does |= Does::CUT;
+        }
     }
-    let cells = Cells { grids: grids.into_bump_slice(), parts };
+    let cells = Cells { grids: grids.into_bump_slice(), parts, part_of };
     cells.check_limit(tracks)?;
     Ok(cells)
 }

@@ -37,7 +37,7 @@ pub(super) fn bind(bound: &mut Bound, steps: &mut [Step], touches: &mut [Touch],
             planes.clone().for_each(|plane| rows[plane] = find(bound, &progress[..earlier], id, touch, plane));
             if let Some(&row) = rows.iter().flatten().next() {
                 touch.slot = Some(bound.own()[row].slot);
-                touch.does.set(Does::CLEAR_LATE, bound.load_of(id) == Load::Clear);
+                touch.clears = bound.load_of(id) == Load::Clear;
             } else if matches!(touch.access, Access::Input | Access::Sampled) {
                 touch.access = Access::Sampled;
             } else {
@@ -98,11 +98,7 @@ fn find(bound: &Bound, earlier: &[Progress], id: UseId, touch: &Touch, plane: us
             Slot::Color(_) => touch.access != Access::ShadingRate,
             slot => slot == bound.slot_of(touch, plane),
         };
-        same_slot
-            && reads_own_pixel(
-                &declared.use_in(touch.pass, id),
-                &declared.use_in(attachment.pass, attachment.first_use),
-            )
+        same_slot && reads_own_pixel(declared, id, attachment.first_use)
     };
     of_track().find(|(_, (attachment, _))| is_it(attachment)).map(|(row, _)| row)
 }

@@ -5,7 +5,7 @@
 
 use super::cells::Cells;
 use super::runs::{MANY_RUNS, Runs};
-use super::tables::{Class, Does, List, Touch, Track, Work, filled};
+use super::tables::{Class, Does, List, Touch, Track, Work, fill_gaps, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
 use crate::{Layout, PassId, UseId};
@@ -77,16 +77,31 @@ pub(crate) struct Uses<'a> {
     pub touches: &'a [Touch],
 }
 
+impl<'a> Uses<'a> {
+    /// The ids of the uses of passes that were declared one after another. They can be swept with no loop for each pass.
+    #[inline]
+    fn ids_of_run(&self, passes: &[PassId]) -> std::ops::Range<usize> {
+        let (first, last) = (&self.work[passes[0].index()], &self.work[passes[passes.len() - 1].index()]);
+        first.uses.start as usize..last.uses.end as usize
+    }
+
+    #[inline]
+    pub fn of_run(&self, passes: &[PassId]) -> &'a [Touch] {
+        &self.touches[self.ids_of_run(passes)]
+    }
+}
+
 struct Sweep<'a, 'b, 'r, 'c> {
     uses: Uses<'a>,
     /// Whether to take no shortcut for crowds, though that may take quadratic time.
     exact: bool,
     /// The first `union_count` are in use.
-    unions: List<'b, [Set; 2]>,
+    unions: &'b mut [[Set; 2]],
     union_count: usize,
     followers: List<'b, Followers>,
     stack: List<'b, Set>,
     edges: &'r mut Rows<'c, Edge>,
+    scratch: &'b Bump,
 }
 
 /// Fills `edges`, sorted by `to`, for passes that run in `order`. Gives each rank's first edge, and then the end.
@@ -101,22 +116,22 @@ pub(crate) fn find_hazards<'b>(
     let firsts = filled(scratch, order.len() + 1, 0);
     let mut last_side_effect = NONE;
     let mut rank = 0;
-    // Passes that were declared one after another have their uses so too, and are swept without a loop for each.
+
     for passes in order.chunk_by(|a, b| a.0 + 1 == b.0 && !uses.work[a.index()].side_effect) {
-        let (first, last) = (&uses.work[passes[0].index()], &uses.work[passes[passes.len() - 1].index()]);
-        let (mut id, touches) = (first.uses.start as usize, &uses.touches[..last.uses.end as usize]);
+        let ids = uses.ids_of_run(passes);
+        let (mut id, touches) = (ids.start, &uses.touches[..ids.end]);
         let to_rank = u32::wrapping_sub(rank, passes[0].0);
         while let Some(touch) = sweep.plain_uses(phases, to_rank, touches, &mut id) {
             sweep.touch(phases, &mut runs, touch.pass.0.wrapping_add(to_rank), id, touch)?;
             id += 1;
         }
         rank += passes.len() as u32;
-        if last.side_effect {
+        if uses.work[passes[passes.len() - 1].index()].side_effect {
             sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank - 1)), rank - 1)?;
         }
     }
     sweep.edges.iter().zip(1..).for_each(|(edge, end)| firsts[edge.to as usize + 1] = end);
-    (1..firsts.len()).for_each(|rank| firsts[rank] = firsts[rank].max(firsts[rank - 1]));
+    fill_gaps(firsts);
     Ok(firsts)
 }
 
@@ -154,15 +169,16 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         scratch: &'b Bump,
     ) -> (Self, &'b mut [Phase], Runs<'b, Phase>) {
         edges.clear();
-        let unions = List::from_iter_in(std::iter::repeat_n([Set::EMPTY; 2], uses.touches.len() / 4 + 16), scratch);
+        let unions = filled(scratch, uses.touches.len() / 2 + 16, [Set::EMPTY, Set(0)]);
         let sweep = Self {
             uses,
             exact,
             unions,
             union_count: 0,
             followers: List::new_in(scratch),
-            stack: List::new_in(scratch),
+            stack: List::with_capacity_in(32, scratch),
             edges,
+            scratch,
         };
         let runs = Runs::new(uses.tracks, uses.cells, |_| Phase::default(), scratch);
         (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
@@ -170,7 +186,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
 
     /// Goes on from `at` over the uses that [`Self::enter`] would give one edge at most, with no branch between the cases.
     /// Gives the use that it stops at. `to_rank` is what a pass's rank exceeds its id by.
-    #[inline(always)]
+    #[inline(never)]
     fn plain_uses<'t>(
         &mut self,
         phases: &mut [Phase],
@@ -179,11 +195,12 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         at: &mut usize,
     ) -> Option<&'t Touch> {
         let ((edges, mut count), mut unions, mut stop) = (self.edges.raw(), self.union_count, None);
+        let union_rows = &mut *self.unions;
         for (next, touch) in (*at..).zip(&touches[*at..]) {
             let (phase, rank) = (&mut phases[touch.track as usize], touch.pass.0.wrapping_add(to_rank));
             let (joins, members) = (phase.admits(touch), phase.members);
             let before = select_unpredictable(joins, phase.before, members);
-            let slots = edges.get_mut(count).zip(self.unions.get_mut(unions));
+            let slots = edges.get_mut(count).zip(union_rows.get_mut(unions));
             let Some((edge, union)) =
                 slots.filter(|_| !(touch.does.intersects(Does::CUT | Does::TANGLED) | before.is_union()))
             else {
@@ -209,9 +226,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         id: usize,
         touch: &Touch,
     ) -> Result<(), Growing> {
-        if self.union_count == self.unions.len() {
-            self.unions.resize(2 * self.unions.len(), [Set::EMPTY; 2]);
-        }
+        self.make_room();
         match self.uses.tracks[touch.track as usize].grid {
             NONE => self.enter(&mut phases[touch.track as usize], rank, touch),
             grid => self.touch_cells(runs, grid, rank, id, touch),
@@ -257,6 +272,16 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         self.follow(phase.before, rank)
     }
 
+    /// Leaves room for one more union.
+    #[inline]
+    fn make_room(&mut self) {
+        if self.union_count == self.unions.len() {
+            let more = filled(self.scratch, 2 * self.union_count, [Set::EMPTY; 2]);
+            more[..self.union_count].copy_from_slice(self.unions);
+            self.unions = more;
+        }
+    }
+
     #[inline]
     fn union(&mut self, a: Set, b: Set) -> Set {
         if a == b || b == Set::EMPTY {
@@ -265,9 +290,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         if a == Set::EMPTY {
             return b;
         }
-        if self.union_count + 1 >= self.unions.len() {
-            self.unions.resize(2 * self.unions.len(), [Set::EMPTY; 2]);
-        }
+        self.make_room();
         self.unions[self.union_count] = [a, b];
         self.union_count += 1;
         Set((self.union_count as u32 - 1) | Set::UNION)

@@ -1,11 +1,12 @@
 //! Instances: makes a physical resource of each track in use, with its usage, flags and sharing. O(tracks).
 
+use super::interner::Interner;
 use super::lifetimes::Lifetimes;
 use super::lower::{Shape, Special};
-use super::tables::{Does, Interner, Touch, Track, filled, nobody};
+use super::tables::{Touch, Track, filled, nobody};
 use crate::declare::rows::NONE;
 use crate::{
-    Access, AccessSet, Binding, CreateFlags, Declared, Device, Instance, InstanceId, LoadOp, Memory, Ownership,
+    Access, AccessSet, Binding, CreateFlags, Declared, Desc, Device, Instance, InstanceId, LoadOp, Memory, Ownership,
     Physical, Plan, Sharing, Slot, State, StoreOp, WaveId,
 };
 
@@ -29,62 +30,109 @@ pub(crate) struct Sources<'a> {
     pub lifetimes: &'a Lifetimes<'a>,
 }
 
+/// Finds the physical that a shape and a [`Kind`] have in this plan.
+#[derive(Default)]
+pub(crate) struct Physicals {
+    numbers: Interner<1>,
+    /// By number, a row of the plan's physicals, or [`NONE`].
+    rows: Vec<u32>,
+}
+
+/// What a [`Physical`] has beyond its description.
+#[derive(Clone, Copy, Default)]
+struct Kind {
+    usage: AccessSet,
+    flags: CreateFlags,
+    sharing: Sharing,
+    memoryless: bool,
+}
+
+impl Physicals {
+    fn begin(&mut self, tracks: usize) {
+        if self.numbers.is_stale(tracks) {
+            self.numbers.clear();
+        }
+        self.rows.clear();
+        self.rows.resize(self.numbers.len(), NONE);
+    }
+
+    #[inline(always)]
+    fn row(&mut self, shapes: &[Shape], shape: u32, kind: Kind, physicals: &mut Vec<Physical>) -> u32 {
+        // Each part has its own bits: shapes are fewer than 2^27, accesses 24, and flags have 9.
+        let rest = u64::from(kind.flags.bits()) << 4 | (kind.sharing as u64) << 1 | u64::from(kind.memoryless);
+        let number = self.numbers.number([u64::from(shape) << 37 | rest << 24 | u64::from(kind.usage.bits())]) as usize;
+        match self.rows.get(number) {
+            Some(&row) if row != NONE => row,
+            _ => self.add(number, shapes[shape as usize].desc, kind, physicals),
+        }
+    }
+
+    #[cold]
+    fn add(&mut self, number: usize, desc: Desc, kind: Kind, physicals: &mut Vec<Physical>) -> u32 {
+        let Kind { usage, mut flags, sharing, memoryless } = kind;
+        let drawn = usage.contains(Access::Color) || usage.contains(Access::Resolve);
+        flags.set(CreateFlags::ARRAY_2D_COMPATIBLE, drawn && desc.image().is_some_and(|image| image.volume));
+        if number == self.rows.len() {
+            self.rows.push(NONE);
+        }
+        self.rows[number] = physicals.len() as u32;
+        physicals.push(Physical { desc, usage, flags, sharing, memoryless });
+        self.rows[number]
+    }
+}
+
+#[inline(never)]
 pub(crate) fn make_instances<'b>(
     from: &Sources,
-    index: &mut Interner,
+    index: &mut Physicals,
     plan: &mut Plan,
     scratch: &'b Bump,
 ) -> Instances<'b> {
-    let Sources { declared, tracks, lifetimes, .. } = *from;
+    let Sources { tracks, lifetimes, shapes, .. } = *from;
     let flags = view_flags(from, scratch);
     let on_tile = if plan.device.memoryless { on_tile(from, plan, scratch) } else { &[] };
-    let several_families = family_count(&plan.device, 0b111) > 1;
+    let Plan { device, instances, physicals, .. } = plan;
+    let several_families = family_count(device, 0b111) > 1;
+    let all_plain = flags.is_empty() && on_tile.is_empty() && lifetimes.spreads.is_empty();
     let (of_track, track_of) = (filled(scratch, tracks.len(), NONE), filled(scratch, tracks.len(), 0));
-    index.clear();
-    plan.instances.reserve(tracks.len());
-    let nobody = nobody(declared.resources().len()) as usize;
-    for (row, track) in tracks.iter().enumerate().filter(|&(row, _)| row != nobody) {
-        let life = lifetimes.lives[row];
-        let (mut usage, mut sharing, mut memory) = (lifetimes.accesses[row], Sharing::OneFamily, Memory::Memoryless);
-        let mut flags = flags.get(row).copied().unwrap_or_default();
-        let memoryless = on_tile.get(row) == Some(&true);
+    index.begin(tracks.len());
+    instances.reserve(tracks.len());
+    let (lives, accesses) = (&lifetimes.lives[..tracks.len()], &lifetimes.accesses[..tracks.len()]);
+    for (row, track) in tracks.iter().enumerate() {
+        let (life, mut kind) = (lives[row], Kind { usage: accesses[row], ..Kind::default() });
+        // Colouring places every transient that is not memoryless.
+        let mut memory = Memory::Memoryless;
         if !track.is_transient() {
-            let Some(outside) = outside(from, row) else { continue };
-            (usage, memory) = (outside.0, Memory::Outside);
-            sharing = if several_families { outside.1 } else { sharing };
+            let Some((usage, sharing)) = outside(from, row) else { continue };
+            (kind.usage, memory) = (usage, Memory::Outside);
+            kind.sharing = if several_families { sharing } else { kind.sharing };
         } else if life.is_never() {
             continue;
-        } else if !lifetimes.spreads.is_empty() {
-            sharing = transient_sharing(from, &plan.device, row);
         }
-        let kind = u64::from(flags.bits()) << 16 | (sharing as u64) << 1 | u64::from(memoryless);
-        let physical = index.number([track.shape.into(), usage.bits().into(), kind]);
-        if physical as usize == plan.physicals.len() {
-            let desc = from.shapes[track.shape as usize].desc;
-            let drawn = usage.contains(Access::Color) || usage.contains(Access::Resolve);
-            flags.set(CreateFlags::ARRAY_2D_COMPATIBLE, drawn && desc.image().is_some_and(|image| image.volume));
-            plan.physicals.push(Physical { desc, usage, flags, sharing, memoryless });
+        if !all_plain {
+            (kind.flags, kind.memoryless) =
+                (flags.get(row).copied().unwrap_or_default(), on_tile.get(row) == Some(&true));
+            if track.is_transient() && !lifetimes.spreads.is_empty() {
+                kind.sharing = transient_sharing(from, device, row);
+            }
         }
+        let physical = index.row(shapes, track.shape, kind, physicals);
         let (first, last) = (WaveId(life.first.min(life.last)), WaveId(life.last));
-        of_track[row] = plan.instances.len() as u32;
-        track_of[plan.instances.len()] = row as u32;
-        // Colouring places every transient that is not memoryless.
-        plan.instances.push(Instance { resource: track.resource, role: track.role, physical, memory, first, last });
+        (of_track[row], track_of[instances.len()]) = (instances.len() as u32, row as u32);
+        instances.push(Instance { resource: track.resource, role: track.role, physical, memory, first, last });
     }
-    Instances { of_track, tracks: &track_of[..plan.instances.len()] }
+    Instances { of_track, tracks: &track_of[..instances.len()] }
 }
 
 /// Resolves each use and attachment to its instance.
+#[inline(never)]
 pub(crate) fn bind(touches: &[Touch], instances: &Instances, plan: &mut Plan) {
-    plan.bindings.extend(touches.iter().map(|touch| Binding {
-        instance: InstanceId(instances.of_track[touch.track as usize]),
-        layout: touch.layout,
-        slot: touch.slot,
-        clears: touch.does.contains(Does::CLEAR_LATE),
-    }));
-    plan.attachments
-        .iter_mut()
-        .for_each(|attachment| attachment.instance.0 = instances.of_track[attachment.instance.index()]);
+    let of_track = instances.of_track;
+    plan.bindings.resize(touches.len(), Binding::default());
+    for (binding, &Touch { track, layout, slot, clears, .. }) in plan.bindings.iter_mut().zip(touches) {
+        *binding = Binding { instance: InstanceId(of_track[track as usize]), layout, slot, clears };
+    }
+    plan.attachments.iter_mut().for_each(|attachment| attachment.instance.0 = of_track[attachment.instance.index()]);
 }
 
 fn family_count(device: &Device, queues: u8) -> usize {
@@ -110,6 +158,9 @@ fn transient_sharing(from: &Sources, device: &Device, row: usize) -> Sharing {
 #[inline(never)]
 fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     let (track, lives) = (&from.tracks[row], &from.lifetimes.lives);
+    if row == nobody(from.declared.resources().len()) as usize {
+        return None;
+    }
     let decl = from.declared.resource(track.resource);
     let mut needed = !lives[row].is_never() || lives.get(track.twin as usize).is_some_and(|life| !life.is_never());
     let (mut usage, mut sharing) = (from.tracks[track.resource.index()].declared, Sharing::Lasting);

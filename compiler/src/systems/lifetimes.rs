@@ -49,17 +49,15 @@ impl Lifetimes<'_> {
     }
 }
 
+#[inline(never)]
 pub(crate) fn measure<'b>(
     plan: &Plan,
+    wave_of: &[u32],
     several_queues: bool,
     tracks: usize,
     touches: &[Touch],
     scratch: &'b Bump,
 ) -> Lifetimes<'b> {
-    let wave_of = filled(scratch, plan.steps.len() + plan.culled.len(), 0);
-    for (row, wave) in (0..).zip(&plan.waves) {
-        plan.steps_of(wave).iter().for_each(|step| wave_of[step.pass.index()] = row);
-    }
     let (lives, accesses) = (filled(scratch, tracks, Life::NEVER), filled(scratch, tracks, AccessSet::EMPTY));
     for touch in touches {
         let track = touch.track as usize;

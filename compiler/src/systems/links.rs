@@ -3,10 +3,10 @@
 //! A compile keeps none of this. The first systems run again, and their tables are read out. Near-linear.
 
 use super::hazards::{self, Uses};
-use super::tables::{Stop, Touch};
+use super::tables::Stop;
 use super::versions::{self, Content, Version, VersionId};
-use super::{Caches, Store, cells, lower};
-use crate::declare::rows::NONE;
+use super::{Store, cells, lower};
+
 use crate::store::{Growing, Rows};
 use crate::{Declared, PassId, Plan, Role, UseId};
 use bumpalo::Bump;
@@ -70,26 +70,25 @@ impl Links {
         let versions = &mut Rows::new(&mut columns.versions, Growing::Versions);
         let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
-        let (_, special) =
-            lower::lower((declared, device, options), &mut Caches::default(), tracks, touches, work, scratch)?;
-        let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
+        let mut shapes = lower::Shapes::default();
+        let special =
+            lower::lower((declared, device, options), &mut shapes, tracks, touches, work, (scratch, scratch))?;
+        let cells = &cells::cut(&shapes.rows, &special.partial, touches, tracks, scratch)?;
         let mut links = Self::default();
         if with_contents {
-            let pins = &special.pins;
             let made = versions::make_versions(
                 declared,
                 cells,
                 tracks,
                 work,
                 touches,
-                pins,
+                &special,
                 contents,
                 versions,
                 (scratch, scratch),
             )?;
-            let walk =
-                &mut Walk { touches, versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
-            links.follow_reads(declared, contents, made.roots.iter().map(|root| root.0), walk);
+            let walk = &mut Walk { versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
+            links.follow_reads(declared, contents, made.roots.iter().copied(), walk);
         }
 
         // Hazards are between uses of one instance, in the layouts and the order that the plan chose.
@@ -157,7 +156,6 @@ impl Links {
 
 /// Takes versions apart into the writes that made them.
 struct Walk<'a> {
-    touches: &'a [Touch],
     versions: &'a [Version],
     /// The joins that have been taken apart.
     seen: FixedBitSet,
@@ -173,14 +171,14 @@ impl Walk<'_> {
         while let Some(version) = self.stack.pop() {
             match self.versions[version.index()] {
                 _ if version.index() == 0 => {}
-                Version { writer: NONE, parts } => {
+                Version::Joined(parts) => {
                     let is_repeat = self.seen.put(version.index());
                     if !is_repeat || repeats_left > 0 {
                         repeats_left -= u32::from(is_repeat);
                         self.stack.extend(parts);
                     }
                 }
-                Version { writer, .. } => writes.push((self.touches[writer as usize].pass, UseId(writer))),
+                Version::Written(pass, id) => writes.push((pass, id)),
             }
         }
         writes.sort_unstable();

@@ -4,26 +4,42 @@
 
 use super::tables::{Does, List, Stop, Touch, Track, Work, filled, nobody, reset};
 use super::versions::{Content, Version, VersionId, Versioned};
-use crate::declare::rows::NONE;
+
 use crate::{Declared, Error, PassId};
 use bumpalo::Bump;
 use fixedbitset::FixedBitSet;
 
-/// A version is made after those it needs, so one sweep from the last to the first finds them all. Only a history
-/// leads to a later version, and those wait on a stack.
-struct Needs<'b> {
+struct Sweep<'a, 'b> {
+    work: &'a [Work],
+    contents: &'a [Content],
+    versions: &'a [Version],
+    live: &'a mut FixedBitSet,
     consumers: &'b mut [u32],
-    swept: usize,
-    behind: List<'b, usize>,
+    stack: List<'b, VersionId>,
 }
 
-impl Needs<'_> {
-    #[inline]
-    fn add(&mut self, version: VersionId) {
-        let row = version.index();
-        self.consumers[row] += 1;
-        if row >= self.swept && self.consumers[row] == 1 {
-            self.behind.push(row);
+impl Sweep<'_, '_> {
+    /// Marks what a version needs, while the sweep is at pass `now`. Only a history leads to a pass behind it.
+    #[inline(never)]
+    fn need(&mut self, version: VersionId, now: PassId) {
+        let mut next = Some(version);
+        while let Some(version) = next {
+            self.consumers[version.index()] += 1;
+            match self.versions[version.index()] {
+                _ if self.consumers[version.index()] > 1 || version.index() == 0 => {}
+                Version::Joined([first, second]) => {
+                    self.stack.push(first);
+                    next = Some(second);
+                    continue;
+                }
+                Version::Written(pass, _) => {
+                    if !self.live.put(pass.index()) && pass > now {
+                        self.stack
+                            .extend(self.contents[self.work[pass.index()].uses.rows()].iter().flat_map(|it| it.reads));
+                    }
+                }
+            }
+            next = self.stack.pop();
         }
     }
 }
@@ -35,38 +51,34 @@ pub(crate) fn mark_live<'b>(
     touches: &[Touch],
     contents: &[Content],
     versions: &[Version],
-    roots: &[(VersionId, u32)],
+    roots: &[VersionId],
     cull: bool,
     live: &mut FixedBitSet,
     scratch: &'b Bump,
 ) -> &'b [u32] {
-    reset(live, work.len());
-    let mut needs =
-        Needs { consumers: filled(scratch, versions.len(), 0), swept: versions.len(), behind: List::new_in(scratch) };
-    let mut revive = |pass: usize, needs: &mut Needs| {
-        if !live.put(pass) {
-            for content in &contents[work[pass].uses.rows()] {
-                needs.add(content.reads[0]);
-                if content.reads[1] != VersionId::OUTSIDE {
-                    needs.add(content.reads[1]);
+    let outside = PassId(work.len() as u32);
+    reset(live, work.len() + 1);
+    live.extend((0..work.len()).filter(|&pass| !cull || work[pass].side_effect));
+    let (consumers, stack) = (filled(scratch, versions.len(), 0), List::with_capacity_in(16, scratch));
+    let mut sweep = Sweep { work, contents, versions, live, consumers, stack };
+    roots.iter().for_each(|&version| sweep.need(version, outside));
+    // A pass's readers come after it, so one sweep from the last use to the first finds them all.
+    for (touch, &Content { reads: [first, second], .. }) in touches.iter().zip(contents).rev() {
+        if sweep.live.contains(touch.pass.index()) {
+            match versions[first.index()] {
+                Version::Written(pass, _) => {
+                    sweep.consumers[first.index()] += 1;
+                    sweep.live.insert(pass.index());
                 }
+                Version::Joined(_) => sweep.need(first, touch.pass),
             }
-        }
-    };
-    roots.iter().for_each(|&(version, _)| needs.add(version));
-    (0..work.len()).filter(|&pass| !cull || work[pass].side_effect).for_each(|pass| revive(pass, &mut needs));
-    for row in (1..versions.len()).rev() {
-        needs.swept = row;
-        let mut next = (needs.consumers[row] != 0).then_some(row);
-        while let Some(row) = next {
-            match versions[row] {
-                Version { writer: NONE, parts } => parts.into_iter().for_each(|part| needs.add(part)),
-                Version { writer, .. } => revive(touches[writer as usize].pass.index(), &mut needs),
+            if second != VersionId::OUTSIDE {
+                sweep.need(second, touch.pass);
             }
-            next = needs.behind.pop();
         }
     }
-    needs.consumers
+    sweep.live.remove(outside.index());
+    sweep.consumers
 }
 
 /// Refuses a live read of unwritten contents.

@@ -5,11 +5,11 @@
 
 use super::Job;
 use super::hazards::{Edge, Uses};
-use super::lower::{Target, rules, target_of};
+use super::lower::{Shape, Special, Target, drawn_target, rules};
 use super::schedule::Dag;
 use super::tables::{Class, Does, List, Touch, filled};
 use crate::declare::rows::NONE;
-use crate::{Access, Declared, Device, Layout, PassId, Unmerged, Use};
+use crate::{Access, Declared, Device, Layout, PassId, Subresources, Unmerged, UseId};
 use ahash::AHashMap;
 use bumpalo::Bump;
 
@@ -32,7 +32,8 @@ pub(crate) type SharedIndex = AHashMap<u64, Shared>;
 
 struct Held {
     track: u32,
-    used: Use,
+    id: UseId,
+    access: Access,
 }
 
 struct Group<'b> {
@@ -40,6 +41,8 @@ struct Group<'b> {
     view_mask: u32,
     attachments: List<'b, Held>,
     resolves: bool,
+    /// Whether the index has how its first pass uses each track.
+    is_indexed: bool,
     last: u32,
 }
 
@@ -53,6 +56,8 @@ pub(crate) struct Merged<'b> {
 struct Merger<'a, 'b> {
     declared: &'a Declared<'a>,
     device: &'a Device,
+    shapes: &'a [Shape],
+    drawn: &'a [u32],
     uses: Uses<'a>,
     order: &'a [PassId],
     edges: &'a [Edge],
@@ -68,16 +73,17 @@ struct Merger<'a, 'b> {
 /// `passes` has a node for each rank.
 pub(crate) fn merge<'b>(
     job: &Job,
+    shapes: &[Shape],
+    special: &Special,
     uses: Uses,
     passes: &Dag,
-    attaches_twice: bool,
     shared: &mut SharedIndex,
     scratch: &'b Bump,
 ) -> Merged<'b> {
     let Job { declared, device, options, .. } = *job;
     let Dag { members: order, edges, firsts, .. } = *passes;
     let mut merged = Merged { leaders: &[], refusals: filled(scratch, uses.work.len(), Unmerged::NothingShared) };
-    let continuing = continuing_passes(uses, if attaches_twice { order } else { &[] }, scratch);
+    let continuing = continuing_passes(uses, special.drawn, if special.attaches_twice { order } else { &[] }, scratch);
     if continuing.is_empty() || !options.merge || options.full_barriers {
         continuing.iter().for_each(|&rank| merged.refusals[order[rank as usize].index()] = Unmerged::SwitchedOff);
         return merged;
@@ -86,30 +92,36 @@ pub(crate) fn merge<'b>(
     let mut merger = Merger {
         declared,
         device,
+        shapes,
+        drawn: special.drawn,
         uses,
         order,
         edges,
         shared,
         leaders: scratch.alloc_slice_fill_iter(0..order.len() as u32),
         group_of: filled(scratch, order.len(), NONE),
-        groups: List::new_in(scratch),
+        groups: List::with_capacity_in(continuing.len(), scratch),
         successors: Successors::new(order.len(), scratch),
         scratch,
     };
     let last_inputs = filled(scratch, uses.tracks.len(), 0);
     for &rank in continuing.iter().take_while(|_| device.local_read) {
-        let inputs = merger.uses_of(order[rank as usize]).filter(|(_, touch)| touch.access == Access::Input);
+        let inputs = merger.drawn_by(order[rank as usize]).filter(|(_, touch)| touch.access == Access::Input);
         inputs.for_each(|(_, touch)| last_inputs[touch.track as usize] = rank);
     }
-    let (mut before, mut any) = (List::new_in(scratch), false);
+    let (mut before, mut any) = (List::with_capacity_in(32, scratch), false);
+    let followers = filled(scratch, order.len(), NONE);
     for rank in continuing {
         let own = firsts[rank as usize] as usize..firsts[rank as usize + 1] as usize;
         before.clear();
-        before.extend(edges[own.clone()].iter().map(|edge| merger.leaders[edge.from as usize]));
+        for leader in edges[own.clone()].iter().map(|edge| merger.leaders[edge.from as usize]) {
+            if std::mem::replace(&mut followers[leader as usize], rank) != rank {
+                before.push(leader);
+            }
+        }
         before.sort_unstable();
-        before.dedup();
         let refusal = &mut merged.refusals[order[rank as usize].index()];
-        let rasters = before.iter().rev().filter(|&&leader| uses.work[order[leader as usize].index()].raster);
+        let rasters = before.iter().rev().filter(|&&leader| uses.work[order[leader as usize].index()].is_raster());
         for &leader in rasters.take(MOST_CANDIDATES) {
             let group = merger.group(leader);
             let verdict = merger.fits(leader, group, order[rank as usize]).and_then(|()| {
@@ -120,8 +132,8 @@ pub(crate) fn merge<'b>(
                 if apart {
                     return Err(Unmerged::WorkBetween);
                 }
-                let spoils = |reader| merger.would_part(passes, leader, rank, reader);
-                if input_reader(uses, order[rank as usize], rank, last_inputs).is_some_and(spoils) {
+                let reader = merger.input_reader(rank, last_inputs);
+                if reader.is_some_and(|reader| merger.would_part(passes, leader, rank, reader)) {
                     Err(Unmerged::LeftForInput)
                 } else {
                     Ok(())
@@ -130,6 +142,7 @@ pub(crate) fn merge<'b>(
             match verdict {
                 Ok(()) => {
                     merger.add(leader, group, rank);
+                    merger.index(leader, rank);
                     any = true;
                     break;
                 }
@@ -145,13 +158,17 @@ pub(crate) fn merge<'b>(
 }
 
 /// The ranks of the passes that draw to, test or take as input an image that an earlier pass had attached.
-fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> List<'b, u32> {
-    let (mut ranks, attached) =
-        (List::new_in(scratch), filled(scratch, if order.is_empty() { 0 } else { uses.tracks.len() }, Does::empty()));
-    for (rank, work) in (0..).zip(order.iter().map(|pass| &uses.work[pass.index()])).filter(|(_, work)| work.raster) {
+fn continuing_passes<'b>(uses: Uses, drawn: &[u32], order: &[PassId], scratch: &'b Bump) -> List<'b, u32> {
+    let (mut ranks, attached) = (
+        List::with_capacity_in(order.len(), scratch),
+        filled(scratch, if order.is_empty() { 0 } else { uses.tracks.len() }, Does::empty()),
+    );
+    for (rank, work) in
+        (0..).zip(order.iter().map(|pass| &uses.work[pass.index()])).filter(|(_, work)| work.is_raster())
+    {
         let mut continues = false;
-        for touch in &uses.touches[work.uses.rows()] {
-            continues |= attached[touch.track as usize].contains(Does::ATTACH) & touch.does.contains(Does::DRAWN);
+        for touch in drawn[work.drawn.rows()].iter().map(|&id| &uses.touches[id as usize]) {
+            continues |= attached[touch.track as usize].contains(Does::ATTACH);
             attached[touch.track as usize] |= touch.does;
         }
         if continues {
@@ -159,12 +176,6 @@ fn continuing_passes<'b>(uses: Uses, order: &[PassId], scratch: &'b Bump) -> Lis
         }
     }
     ranks
-}
-
-/// A later pass that reads a colour attachment of `pass` as an input.
-fn input_reader(uses: Uses, pass: PassId, rank: u32, last_inputs: &[u32]) -> Option<u32> {
-    let colors = uses.touches[uses.work[pass.index()].uses.rows()].iter().filter(|touch| touch.access == Access::Color);
-    colors.map(|touch| last_inputs[touch.track as usize]).filter(|&reader| reader > rank).min()
 }
 
 /// Whether the other uses of its pass left a use the layout that it would have alone.
@@ -176,30 +187,56 @@ fn key(leader: u32, track: u32) -> u64 {
     u64::from(leader) << 32 | u64::from(track)
 }
 
-fn same_view(a: &Use, b: &Use) -> bool {
-    a.range == b.range && a.selection.format == b.selection.format
+/// Compares two uses of one image in one render pass by their parts and their views' formats, unless both are whole.
+#[inline(always)]
+fn views_agree(declared: &Declared, a: UseId, b: UseId, parts_agree: fn(Subresources, Subresources) -> bool) -> bool {
+    let (a, b) = (&declared.use_rows()[a.index()], &declared.use_rows()[b.index()]);
+    !a.has_detail() && !b.has_detail()
+        || declared.detail(a).selection.format == declared.detail(b).selection.format
+            && declared.range(a).image().zip(declared.range(b).image()).is_some_and(|(a, b)| parts_agree(a, b))
 }
 
 /// Whether `input` reads what `attachment` draws to.
-pub(crate) fn reads_own_pixel(input: &Use, attachment: &Use) -> bool {
-    let (Some(read), Some(drawn)) = (input.range.image(), attachment.range.image()) else { return false };
-    drawn.aspects.contains(read.aspects)
-        && (read.mips, read.layers, input.selection.format) == (drawn.mips, drawn.layers, attachment.selection.format)
+pub(crate) fn reads_own_pixel(declared: &Declared, input: UseId, attachment: UseId) -> bool {
+    views_agree(declared, input, attachment, |read, drawn| {
+        drawn.aspects.contains(read.aspects) && (read.mips, read.layers) == (drawn.mips, drawn.layers)
+    })
+}
+
+impl Held {
+    fn is(&self, declared: &Declared, (id, touch): (UseId, &Touch)) -> bool {
+        self.track == touch.track && views_agree(declared, self.id, id, |a, b| a == b)
+    }
 }
 
 impl<'a> Merger<'a, '_> {
-    fn uses_of(&self, pass: PassId) -> impl Iterator<Item = (usize, &'a Touch)> + use<'a> {
-        let rows = self.uses.work[pass.index()].uses.rows();
-        rows.clone().zip(&self.uses.touches[rows])
+    fn uses_of(&self, pass: PassId) -> impl Iterator<Item = (UseId, &'a Touch)> + use<'a> {
+        let ids = self.uses.work[pass.index()].uses;
+        (ids.start..ids.end).map(UseId).zip(&self.uses.touches[ids.rows()])
     }
 
-    fn used(&self, id: usize, touch: &Touch) -> Use {
-        self.declared.use_in(touch.pass, crate::UseId(id as u32))
+    fn drawn_by(&self, pass: PassId) -> impl Iterator<Item = (UseId, &'a Touch)> + use<'a> {
+        let (touches, rows) = (self.uses.touches, self.uses.work[pass.index()].drawn.rows());
+        self.drawn[rows].iter().map(move |&id| (UseId(id), &touches[id as usize]))
+    }
+
+    /// A pass's first use with an access that is [`Does::UNCOMMON`].
+    fn uncommon(&self, pass: PassId, access: Access) -> Option<(UseId, &'a Touch)> {
+        let has_any = self.uses.work[pass.index()].does.contains(Does::UNCOMMON);
+        has_any.then(|| self.uses_of(pass).find(|(_, touch)| touch.access == access)).flatten()
     }
 
     fn target(&self, pass: PassId) -> Target {
-        let drawn = self.uses_of(pass).find(|(_, touch)| rules::DRAWN.contains(touch.access));
-        drawn.map_or([0; 4], |(id, touch)| target_of(self.declared, &self.used(id, touch)))
+        self.drawn_by(pass).next().map_or([0; 4], |(id, touch)| {
+            let shape = &self.shapes[self.uses.tracks[touch.track as usize].shape as usize];
+            drawn_target(self.declared, shape, id.index(), touch)
+        })
+    }
+
+    /// A later pass that reads a colour attachment of `rank` as an input.
+    fn input_reader(&self, rank: u32, last_inputs: &[u32]) -> Option<u32> {
+        let colors = self.drawn_by(self.order[rank as usize]).filter(|(_, touch)| touch.access == Access::Color);
+        colors.map(|(_, touch)| last_inputs[touch.track as usize]).filter(|&reader| reader > rank).min()
     }
 
     fn group(&mut self, leader: u32) -> usize {
@@ -211,6 +248,7 @@ impl<'a> Merger<'a, '_> {
                 view_mask: self.declared.pass(pass).view_mask,
                 attachments: List::with_capacity_in(4, self.scratch),
                 resolves: false,
+                is_indexed: false,
                 last: leader,
             });
             self.add(leader, self.groups.len() - 1, leader);
@@ -219,19 +257,24 @@ impl<'a> Merger<'a, '_> {
     }
 
     fn add(&mut self, leader: u32, group: usize, rank: u32) {
-        self.leaders[rank as usize] = leader;
-        self.groups[group].last = rank;
-        for (id, touch) in self.uses_of(self.order[rank as usize]) {
-            let attaches = touch.does.contains(Does::ATTACH);
-            if attaches || touch.access == Access::ShadingRate {
-                let used = self.used(id, touch);
-                let held = &mut self.groups[group].attachments;
-                if !held.iter().any(|held| held.track == touch.track && same_view(&held.used, &used)) {
-                    held.push(Held { track: touch.track, used });
-                }
+        let (pass, declared) = (self.order[rank as usize], self.declared);
+        let attached = self.drawn_by(pass).filter(|(_, touch)| touch.does.contains(Does::ATTACH));
+        let (rate, resolve) = (self.uncommon(pass, Access::ShadingRate), self.uncommon(pass, Access::Resolve));
+        let group = &mut self.groups[group];
+        (self.leaders[rank as usize], group.last) = (leader, rank);
+        group.resolves |= resolve.is_some();
+        attached.chain(rate).for_each(|(id, touch)| {
+            if !group.attachments.iter().any(|held| held.is(declared, (id, touch))) {
+                group.attachments.push(Held { track: touch.track, id, access: touch.access });
             }
-            self.groups[group].resolves |= touch.access == Access::Resolve;
-            let this = Shared { class: touch.class, layout: touch.layout, plain: !attaches || !has_own_layout(touch) };
+        });
+    }
+
+    /// Notes how `rank` uses each track, for its group.
+    fn index(&mut self, leader: u32, rank: u32) {
+        for (_, touch) in self.uses_of(self.order[rank as usize]) {
+            let plain = !touch.does.contains(Does::ATTACH) || !has_own_layout(touch);
+            let this = Shared { class: touch.class, layout: touch.layout, plain };
             let shared = self.shared.entry(key(leader, touch.track)).or_insert(this);
             let local_input = touch.access == Access::Input && shared.class == Class::Exclusive && rank != leader;
             shared.plain |= this.plain && !local_input;
@@ -242,17 +285,14 @@ impl<'a> Merger<'a, '_> {
     }
 
     /// Whether `pass` can follow the group inside its render pass.
-    fn fits(&self, leader: u32, group: usize, pass: PassId) -> Result<(), Unmerged> {
-        let group = &self.groups[group];
-        let is_held = |touch: &Touch| group.attachments.iter().any(|held| held.track == touch.track);
-        if !self.uses_of(pass).any(|(_, touch)| rules::DRAWN.contains(touch.access) && is_held(touch)) {
+    fn fits(&mut self, leader: u32, row: usize, pass: PassId) -> Result<(), Unmerged> {
+        let group = &self.groups[row];
+        if !self.drawn_by(pass).any(|(_, touch)| group.attachments.iter().any(|held| held.track == touch.track)) {
             return Err(Unmerged::NothingShared);
         }
-        let rate = self.uses_of(pass).find(|(_, touch)| touch.access == Access::ShadingRate);
-        let same_rate = match (rate, group.attachments.iter().find(|held| held.used.access == Access::ShadingRate)) {
-            (Some((id, touch)), Some(held)) => {
-                held.track == touch.track && same_view(&held.used, &self.used(id, touch))
-            }
+        let held_rate = group.attachments.iter().find(|held| held.access == Access::ShadingRate);
+        let same_rate = match (self.uncommon(pass, Access::ShadingRate), held_rate) {
+            (Some(rate), Some(held)) => held.is(self.declared, rate),
             (rate, held) => rate.is_none() && held.is_none(),
         };
         if !same_rate || group.target != self.target(pass) || group.view_mask != self.declared.pass(pass).view_mask {
@@ -261,30 +301,33 @@ impl<'a> Merger<'a, '_> {
         if group.resolves {
             return Err(Unmerged::Resolved);
         }
+        if !std::mem::replace(&mut self.groups[row].is_indexed, true) {
+            self.index(leader, leader);
+        }
+        let group = &self.groups[row];
         self.uses_of(pass).try_for_each(|(id, touch)| self.needs_no_barrier(leader, group, id, touch))?;
         self.has_slots(group, pass)
     }
 
-    fn needs_no_barrier(&self, leader: u32, group: &Group, id: usize, touch: &Touch) -> Result<(), Unmerged> {
+    #[inline]
+    fn needs_no_barrier(&self, leader: u32, group: &Group, id: UseId, touch: &Touch) -> Result<(), Unmerged> {
         let Some(shared) = self.shared.get(&key(leader, touch.track)) else { return Ok(()) };
         if touch.class != Class::Exclusive && (touch.class, touch.layout) == (shared.class, shared.layout) {
             return Ok(());
         }
-        let used = self.used(id, touch);
         let mut held = group.attachments.iter().filter(|held| held.track == touch.track);
-
         let in_attachment = !shared.plain
             && has_own_layout(touch)
             && match touch.access {
                 Access::Input => {
                     shared.class == Class::Exclusive
                         && touch.class == Class::Read
-                        && held.any(|held| reads_own_pixel(&used, &held.used))
+                        && held.any(|held| reads_own_pixel(self.declared, id, held.id))
                 }
-                _ => touch.does.contains(Does::ATTACH) && held.any(|held| same_view(&used, &held.used)),
+                _ => touch.does.contains(Does::ATTACH) && held.any(|held| held.is(self.declared, (id, touch))),
             };
         match in_attachment {
-            false => Err(Unmerged::Barrier(used.resource)),
+            false => Err(Unmerged::Barrier(self.uses.tracks[touch.track as usize].resource)),
             true if touch.access == Access::Input && !self.device.local_read => Err(Unmerged::NoLocalRead),
             true if touch.access == Access::Input && group.target[2] > 1 && group.view_mask == 0 => {
                 Err(Unmerged::LayeredInput)
@@ -294,13 +337,12 @@ impl<'a> Merger<'a, '_> {
     }
 
     fn has_slots(&self, group: &Group, pass: PassId) -> Result<(), Unmerged> {
-        let colors = || group.attachments.iter().filter(|held| held.used.access == Access::Color);
+        let colors = || group.attachments.iter().filter(|held| held.access == Access::Color);
         let depths =
-            || group.attachments.iter().filter(|held| matches!(held.used.access, Access::Depth | Access::DepthRead));
+            || group.attachments.iter().filter(|held| matches!(held.access, Access::Depth | Access::DepthRead));
         let (mut location, mut slots) = (0, colors().count());
-        for (id, touch) in self.uses_of(pass).filter(|(_, touch)| touch.does.contains(Does::ATTACH)) {
-            let used = self.used(id, touch);
-            let is_it = |held: &Held| held.track == touch.track && same_view(&held.used, &used);
+        for (id, touch) in self.drawn_by(pass).filter(|(_, touch)| touch.does.contains(Does::ATTACH)) {
+            let is_it = |held: &Held| held.is(self.declared, (id, touch));
             let fits = if touch.access == Access::Color {
                 let slot = colors().position(is_it).unwrap_or_else(|| {
                     slots += 1;

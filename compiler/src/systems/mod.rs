@@ -8,6 +8,7 @@ mod colouring;
 mod group;
 mod hazards;
 mod instances;
+mod interner;
 mod lifetimes;
 #[cfg(feature = "report")]
 pub(crate) mod links;
@@ -19,6 +20,7 @@ mod realize;
 mod renaming;
 mod runs;
 mod schedule;
+mod scope;
 mod steps;
 mod store;
 mod tables;
@@ -69,13 +71,15 @@ pub(crate) fn run(
     let edges = &mut Rows::new(&mut columns.edges, Growing::Edges);
 
     watch.begin(System::Lowering);
-    let (shapes, special) = &lower::lower((declared, device, options), caches, tracks, touches, work, scratch)?;
-    let (work, pins) = (&*work, &*special.pins);
-    let cells = &cells::cut(declared, &special.partial, touches, tracks, scratch)?;
+    let arenas = (scratch, caches.temporary.fresh());
+    let special = &lower::lower((declared, device, options), &mut caches.shapes, tracks, touches, work, arenas)?;
+    let (shapes, work, pins) = (&*caches.shapes.rows, &*work, &*special.pins);
+    let cells = &cells::cut(shapes, &special.partial, touches, tracks, scratch)?;
 
     watch.begin(System::Versions);
     let arenas = (scratch, caches.temporary.fresh());
-    let versioned = versions::make_versions(declared, cells, tracks, work, touches, pins, contents, versions, arenas)?;
+    let versioned =
+        versions::make_versions(declared, cells, tracks, work, touches, special, contents, versions, arenas)?;
 
     watch.begin(System::Liveness);
     let (live, roots) = (&mut caches.live, &versioned.roots);
@@ -94,7 +98,7 @@ pub(crate) fn run(
     let passes = Dag::of_passes(uses, order, edges, firsts, scratch);
 
     watch.begin(System::Merging);
-    let merged = merging::merge(job, uses, &passes, special.attaches_twice, &mut caches.shared, scratch);
+    let merged = merging::merge(job, shapes, special, uses, &passes, &mut caches.shared, scratch);
 
     watch.begin(System::Scheduling);
     let cap = schedule::memory_cap(&passes, options.goal, job.budget, caches.temporary.fresh());
@@ -110,10 +114,31 @@ pub(crate) fn run(
     );
     let candidates = schedule::choose_queues(&brief, &dag, &levels, &mut plan.waves, scratch);
 
-    let steps = steps::Sources { declared, shapes, tracks, work, contents, consumers, refusals: merged.refusals };
+    let steps = steps::Sources {
+        declared,
+        shapes,
+        drawn: special.drawn,
+        tracks,
+        work,
+        contents,
+        consumers,
+        refusals: merged.refusals,
+    };
     let known = realize::Known { job, steps, special, cells, dag: &dag };
     for candidate in candidates.iter().flatten() {
-        if realize::realize(&known, candidate, touches, caches, plan, watch, scratch)? {
+        if realize::realize(
+            &known,
+            candidate,
+            touches,
+            realize::Reused {
+                physicals: &mut caches.physicals,
+                sizes: &mut caches.sizes,
+                temporary: &mut caches.temporary,
+            },
+            plan,
+            watch,
+            scratch,
+        )? {
             break;
         }
     }

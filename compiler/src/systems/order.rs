@@ -34,8 +34,9 @@ pub(crate) fn declared_order<'b>(
             edges,
             scratch,
         )?;
-        let before = predecessors(work.len(), edges.iter().copied(), scratch);
-        match stable_order(live.ones().map(|pass| pass as u32), &before, scratch) {
+        let before = predecessors(work.len(), edges, scratch);
+        let before = |pass: u32| before.of(pass as usize).iter().copied();
+        match stable_order(work.len(), live.ones().map(|pass| pass as u32), before, <[u32]>::sort_unstable, scratch) {
             Ok(order) => {
                 passes.extend(order.into_iter().map(PassId));
                 break;
@@ -48,11 +49,15 @@ pub(crate) fn declared_order<'b>(
     Ok(passes.into_bump_slice())
 }
 
-/// Sorts `vertices` so that each comes after its predecessors, which move up, in their order, only as far as they must. If there is a
-/// cycle, gives it in place of the order, each vertex before the next. O(vertices + edges).
-pub(crate) fn stable_order<'b>(
+/// Sorts `vertices`, which are below `count`, so that each comes after its predecessors. Those move up only as far as
+/// they must, in the order that `arrange` gives them. If there is a cycle, gives it in place of the order, each vertex
+/// before the next. O(vertices + edges).
+#[inline]
+pub(crate) fn stable_order<'b, P: Iterator<Item = u32>>(
+    count: usize,
     vertices: impl Iterator<Item = u32>,
-    predecessors: &Buckets,
+    predecessors: impl Fn(u32) -> P,
+    arrange: impl Fn(&mut [u32]),
     scratch: &'b Bump,
 ) -> Result<List<'b, u32>, List<'b, u32>> {
     #[derive(Clone, Copy, PartialEq)]
@@ -61,46 +66,40 @@ pub(crate) fn stable_order<'b>(
         Open,
         Placed,
     }
-    let seen = filled(scratch, predecessors.keys(), Seen::No);
-    let mut order = List::with_capacity_in(predecessors.keys(), scratch);
-    // Each open vertex, with how many of its predecessors have been followed.
-    let mut path = List::<(u32, usize)>::new_in(scratch);
+    let seen = filled(scratch, count, Seen::No);
+    // Above each open vertex lie its predecessors that had no place yet.
+    let (mut order, mut stack) = (List::with_capacity_in(count, scratch), List::with_capacity_in(16, scratch));
     for root in vertices {
-        let mut next = Some(root);
-        loop {
-            match next.map(|vertex| (vertex, seen[vertex as usize])) {
-                Some((vertex, Seen::No)) => {
-                    seen[vertex as usize] = Seen::Open;
-                    path.push((vertex, 0));
-                }
-                Some((vertex, Seen::Open)) => {
-                    let back = path.iter().rev().map(|&(open, _)| open).take_while(|&open| open != vertex);
-                    return Err(List::from_iter_in(back.chain([vertex]), scratch));
-                }
-                _ => {}
+        stack.push(root);
+        while let Some(&vertex) = stack.last() {
+            let above = stack.len();
+            if seen[vertex as usize] == Seen::No {
+                seen[vertex as usize] = Seen::Open;
+                predecessors(vertex)
+                    .filter(|&other| seen[other as usize] != Seen::Placed)
+                    .for_each(|other| stack.push(other));
             }
-            let Some((vertex, followed)) = path.last_mut() else { break };
-            next = predecessors.of(*vertex as usize).get(*followed).copied();
-            *followed += 1;
-            if next.is_none() {
-                seen[*vertex as usize] = Seen::Placed;
-                order.push(*vertex);
-                path.pop();
+            if stack.len() == above {
+                stack.pop();
+                if std::mem::replace(&mut seen[vertex as usize], Seen::Placed) == Seen::Open {
+                    order.push(vertex);
+                }
+            } else if let Some(&open) = stack[above..].iter().find(|&&other| seen[other as usize] == Seen::Open) {
+                let is_open = |&other: &u32| std::mem::replace(&mut seen[other as usize], Seen::Placed) == Seen::Open;
+                let back = stack[..above].iter().rev().copied().filter(is_open).take_while(|&other| other != open);
+                return Err(List::from_iter_in(back.chain([open]), scratch));
+            } else {
+                arrange(&mut stack[above..]);
+                stack[above..].reverse();
             }
         }
     }
     Ok(order)
 }
 
-/// The predecessors of each of `vertices` vertices, in ascending order.
-pub(crate) fn predecessors<'b>(
-    vertices: usize,
-    edges: impl Iterator<Item = Edge> + Clone,
-    scratch: &'b Bump,
-) -> Buckets<'b> {
-    let mut predecessors = Buckets::new(vertices, edges.map(|edge| (edge.to, edge.from)), scratch);
-    (0..vertices).for_each(|vertex| predecessors.of_mut(vertex).sort_unstable());
-    predecessors
+/// The predecessors of each of `vertices` vertices.
+pub(crate) fn predecessors<'b>(vertices: usize, edges: &[Edge], scratch: &'b Bump) -> Buckets<'b> {
+    Buckets::new(vertices, edges.iter().map(|edge| (edge.to, edge.from)), scratch)
 }
 
 /// Names each link of a cycle of passes with a resource that orders the two.

@@ -1,13 +1,14 @@
 //! Makes a whole plan of one candidate schedule, unless it misses what it was chosen for.
 
 use super::cells::Cells;
-use super::colouring::Placing;
+use super::colouring::{Placing, Sizes};
+
 use super::hazards::Uses;
-use super::instances::{self, Instances};
+use super::instances::{self, Instances, Physicals};
 use super::lower::Special;
 use super::schedule::{Candidate, Dag, Draft};
 use super::tables::{Stop, Touch, Track};
-use super::{Caches, Job, barriers, lifetimes, steps};
+use super::{Arena, Job, barriers, lifetimes, steps};
 use crate::stopwatch::{Stopwatch, System};
 use crate::{Error, Goal, Memory, Plan};
 use bumpalo::Bump;
@@ -22,12 +23,19 @@ pub(super) struct Known<'a> {
     pub dag: &'a Dag<'a>,
 }
 
+/// The caches that these systems use.
+pub(super) struct Reused<'a> {
+    pub physicals: &'a mut Physicals,
+    pub sizes: &'a mut Sizes,
+    pub temporary: &'a mut Arena,
+}
+
 /// Runs the systems that follow scheduling. Tells whether the plan is kept.
 pub(super) fn realize(
     known: &Known,
     candidate: &Candidate,
     touches: &mut [Touch],
-    caches: &mut Caches,
+    caches: Reused,
     plan: &mut Plan,
     watch: &mut Stopwatch,
     scratch: &Bump,
@@ -42,18 +50,18 @@ pub(super) fn realize(
     if !clocks.is_empty() {
         draft.predict(dag, job.device, &mut plan.waves, caches.temporary.fresh());
     }
-    steps::lay_out(&known.steps, dag, &draft, touches, plan, caches.temporary.fresh());
+    let wave_of = steps::lay_out(&known.steps, dag, &draft, touches, plan, caches.temporary.fresh());
 
     watch.begin(System::Lifetimes);
-    let mut lifetimes = lifetimes::measure(plan, !clocks.is_empty(), tracks.len(), touches, scratch);
+    let mut lifetimes = lifetimes::measure(plan, wave_of, !clocks.is_empty(), tracks.len(), touches, scratch);
     lifetimes::undo_renaming(tracks, &mut lifetimes, touches, plan, scratch);
     let (lifetimes, touches) = (&lifetimes, &*touches);
     let from = instances::Sources { declared, shapes, tracks, touches, special, lifetimes };
-    let instances = &instances::make_instances(&from, &mut caches.physicals, plan, scratch);
+    let instances = &instances::make_instances(&from, caches.physicals, plan, scratch);
 
     watch.begin(System::Colouring);
     let temporary = caches.temporary.fresh();
-    let placing = Placing::new(declared, &mut caches.sizes, instances, lifetimes, clocks, plan, temporary)?;
+    let placing = Placing::new(declared, caches.sizes, instances, lifetimes, clocks, plan, temporary)?;
     placing.colour(job.earlier, plan, temporary);
     let missed_budget = match job.options.goal {
         Goal::Budget(budget) => (plan.stats.heap_bytes > budget).then_some(budget),
@@ -76,7 +84,7 @@ pub(super) fn realize(
     watch.begin(System::Barriers);
     let uses = Uses { cells, tracks, work, touches };
     barriers::derive(
-        &barriers::Sources { declared, shapes, uses, lifetimes, instances, clocks },
+        &barriers::Sources { declared, shapes, outside: &special.outside, uses, lifetimes, instances, clocks },
         plan,
         caches.temporary.fresh(),
     );

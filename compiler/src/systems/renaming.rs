@@ -5,7 +5,7 @@
 
 use super::cells::Cells;
 use super::lower::{Shape, rules::Texels};
-use super::tables::{Does, Stop, Touch, Track, Work, filled};
+use super::tables::{Does, Stop, Touch, Track, Work, filled, positions};
 use crate::store::Rows;
 use crate::{PassId, Role, UseId};
 use bumpalo::Bump;
@@ -47,14 +47,21 @@ impl Renamer<'_> {
         // For each track, the planes that this pass overwrites whole, and `READ` if it reads any part.
         let in_pass = filled(scratch, tracks.len(), Does::empty());
         let mut pins = pins.iter().peekable();
-        for (pass, work) in (0..).map(PassId).zip(work) {
-            let uses = &mut touches[work.uses.rows()];
-            let unpinned = |touch: &&mut Touch| !touch.does.contains(Does::PINNED);
-            for touch in uses.iter_mut().filter(unpinned) {
+        let rewritten = positions(touches, |touch| tracks[touch.track as usize].rewritten, scratch);
+        let mut rest = &*rewritten;
+        while let Some(pass) = rest.first().map(|&id| touches[id as usize].pass) {
+            let own;
+            (own, rest) = rest.split_at(rest.iter().take_while(|&&id| id < work[pass.index()].uses.end).count());
+            for touch in own.iter().map(|&id| &touches[id as usize]).filter(|touch| !touch.does.contains(Does::PINNED))
+            {
                 let overwrites = touch.does & (Does::REPLACE | Does::READ | Does::PART) == Does::REPLACE;
                 in_pass[touch.track as usize] |= touch.does & if overwrites { BOTH_PLANES } else { Does::READ };
             }
-            for touch in uses.iter_mut().filter(unpinned) {
+            for &id in own {
+                let touch = &mut touches[id as usize];
+                if touch.does.contains(Does::PINNED) {
+                    continue;
+                }
                 let (covered, latest) =
                     (std::mem::take(&mut in_pass[touch.track as usize]), &mut latest[touch.track as usize]);
                 if covered.contains(Does::FIRST_PLANE) && !covered.contains(Does::READ) && !latest.did.is_empty() {
@@ -68,14 +75,14 @@ impl Renamer<'_> {
                                 && cells.count(&track) <= MOST_CELLS
                         }
                     };
-                    if afresh && wanted && track.is_transient() {
+                    if afresh && wanted {
                         *latest = Latest { track: tracks.push(Track { twin: latest.track, role, ..track })?, ..first };
                     }
                 }
                 latest.did = touch.does;
                 touch.track = latest.track;
             }
-            while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == pass) {
+            while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer <= pass) {
                 let touch = &mut touches[id.index()];
                 let latest = &mut latest[touch.track as usize];
                 latest.pinned_until = latest.pinned_until.max(touch.pass);

@@ -1,7 +1,7 @@
 //! Writes a draft into the plan: its waves, its steps, and a render pass for each raster node. O(uses).
 
 use super::group;
-use super::lower::{Shape, target_of};
+use super::lower::{Shape, Target, drawn_target};
 use super::schedule::{Dag, Draft};
 use super::tables::{Does, List, Touch, Track, Work, filled};
 use super::versions::{Content, PLANES};
@@ -10,12 +10,13 @@ use crate::{
     Step, StoreOp, Unmerged, UseId,
 };
 use bumpalo::Bump;
-use std::hint::select_unpredictable;
 
 /// The tables that steps are made from.
 pub(crate) struct Sources<'a> {
     pub declared: &'a Declared<'a>,
     pub shapes: &'a [Shape],
+    /// As [`Special::drawn`](super::lower::Special::drawn).
+    pub drawn: &'a [u32],
     pub tracks: &'a [Track],
     pub work: &'a [Work],
     pub contents: &'a [Content],
@@ -25,66 +26,52 @@ pub(crate) struct Sources<'a> {
     pub refusals: &'a [Unmerged],
 }
 
-/// The plan has the draft's waves. Until instances are numbered, an attachment's `instance` is its track.
-pub(crate) fn lay_out(
+/// The plan has the draft's waves. Until instances are numbered, an attachment's `instance` is its track. Gives each
+/// pass's wave.
+#[inline(never)]
+pub(crate) fn lay_out<'b>(
     from: &Sources,
     dag: &Dag,
     draft: &Draft,
     touches: &mut [Touch],
     plan: &mut Plan,
-    scratch: &Bump,
-) {
-    let moved = if plan.options.shuffle.is_some() { QueueReason::Shuffled } else { QueueReason::Overlaps };
-    // Each node's first step, render pass and queue. The nodes are then taken in their own order, as their tables lie.
-    let places = filled(scratch, dag.nodes.len(), (0, 0, Queue::Graphics));
-    let (mut steps, mut render_passes) = (0, 0);
-    for wave in &mut plan.waves {
-        let start = steps;
+    scratch: &'b Bump,
+) -> &'b [u32] {
+    let Plan { waves, steps, render_passes, attachments, options, .. } = plan;
+    let moved = if options.shuffle.is_some() { QueueReason::Shuffled } else { QueueReason::Overlaps };
+    let (wave_of, mut progress) = (filled(scratch, from.work.len(), 0), List::new_in(scratch));
+    steps.reserve(dag.members.len());
+    attachments.reserve(from.drawn.len());
+    for (row, wave) in (0..).zip(waves) {
+        let first = steps.len();
         for &node in &draft.nodes[wave.steps.rows()] {
-            let about = &dag.nodes[node as usize];
-            places[node as usize] = (steps, render_passes, wave.queue);
-            (steps, render_passes) =
-                (steps + about.members.len() as u32, render_passes + u32::from(about.burden.alone));
-        }
-        wave.steps = Span { start, end: steps };
-    }
-    plan.steps.resize(steps as usize, Step::default());
-    plan.render_passes.resize(render_passes as usize, RenderPass::default());
-    let (rasters, mut count) = (filled(scratch, render_passes as usize + 1, 0), 0);
-    for (row, (node, &(start, render_pass, queue))) in (0..).zip(dag.nodes.iter().zip(&*places)) {
-        let render_pass = select_unpredictable(node.burden.alone, Some(render_pass), None);
-        for (step, &pass) in plan.steps[start as usize..].iter_mut().zip(&dag.members[node.members.rows()]) {
-            let Work { cost_us, share, reason, .. } = from.work[pass.index()];
-            let queue_reason = if queue != Queue::Graphics && reason == QueueReason::NoGain { moved } else { reason };
-            *step = Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share };
-        }
-        rasters[count] = row;
-        count += usize::from(node.burden.alone);
-    }
-
-    let mut progress = List::new_in(scratch);
-    for &node in &rasters[..count] {
-        let ((start, row, _), members) = (places[node as usize], dag.nodes[node as usize].members);
-        let (steps, pass) = (Span { start, end: start + members.len() as u32 }, dag.members[members.start as usize]);
-        plan.steps[start as usize].unmerged = Some(from.refusals[pass.index()]);
-        let work = &from.work[pass.index()];
-        let mut bound = Bound { from, start: plan.attachments.len(), attachments: &mut plan.attachments, colors: 0 };
-        if steps.len() == 1 && !work.does.contains(Does::UNCOMMON) && work.uses.len() <= Work::MARKED {
-            let mut left = work.attaches;
-            while left != 0 {
-                let id = work.uses.start + left.trailing_zeros();
-                bound.attach(UseId(id), &mut touches[id as usize]);
-                left &= left - 1;
+            let node = &dag.nodes[node as usize];
+            let (start, render_pass) = (steps.len(), node.burden.alone.then_some(render_passes.len() as u32));
+            for &pass in &dag.members[node.members.rows()] {
+                let Work { cost_us, share, reason: queue_reason, .. } = from.work[pass.index()];
+                wave_of[pass.index()] = row;
+                steps.push(Step {
+                    pass,
+                    render_pass,
+                    local_barrier: false,
+                    unmerged: None,
+                    queue_reason,
+                    cost_us,
+                    share,
+                });
             }
-        } else {
-            group::bind(&mut bound, &mut plan.steps[steps.rows()], touches, &mut progress);
+            if node.burden.alone {
+                let bound = Bound { from, start: attachments.len(), attachments, colors: 0 };
+                render_passes.push(bound.render_pass(start, &mut steps[start..], touches, &mut progress));
+            }
         }
-        let [width, height, layers, samples] = bound.target(touches);
-        let (attachments, view_mask) =
-            (Span::new(bound.start, bound.attachments.len()), from.declared.pass(pass).view_mask);
-        plan.render_passes[row as usize] =
-            RenderPass { steps, attachments, extent: [width, height], layers, samples, view_mask };
+        wave.steps = Span::new(first, steps.len());
+        if wave.queue != Queue::Graphics {
+            let gainers = steps[first..].iter_mut().filter(|step| step.queue_reason == QueueReason::NoGain);
+            gainers.for_each(|step| step.queue_reason = moved);
+        }
     }
+    wave_of
 }
 
 /// The attachments of the render pass that is being made.
@@ -96,6 +83,37 @@ pub(super) struct Bound<'a> {
 }
 
 impl Bound<'_> {
+    /// `steps` begin at the plan's row `start`.
+    #[inline(always)]
+    fn render_pass(
+        mut self,
+        start: usize,
+        steps: &mut [Step],
+        touches: &mut [Touch],
+        progress: &mut List<group::Progress>,
+    ) -> RenderPass {
+        let (from, pass) = (self.from, steps[0].pass);
+        let work = &from.work[pass.index()];
+        steps[0].unmerged = Some(from.refusals[pass.index()]);
+        let drawn = &from.drawn[work.drawn.rows()];
+        if steps.len() == 1 && !work.does.contains(Does::UNCOMMON) {
+            drawn.iter().for_each(|&id| self.attach(UseId(id), &mut touches[id as usize]));
+        } else {
+            group::bind(&mut self, steps, touches, progress);
+        }
+        let first = self.own().iter().find(|attachment| attachment.slot != Slot::ShadingRate);
+        let [width, height, layers, samples] =
+            first.map_or([0, 0, 1, 1], |first| from.target(first.first_use, touches));
+        RenderPass {
+            steps: Span::new(start, start + steps.len()),
+            attachments: Span::new(self.start, self.attachments.len()),
+            extent: [width, height],
+            layers,
+            samples,
+            view_mask: from.declared.pass(pass).view_mask,
+        }
+    }
+
     #[inline]
     pub fn own(&self) -> &[Attachment] {
         &self.attachments[self.start..]
@@ -108,28 +126,32 @@ impl Bound<'_> {
     /// Adds an attachment for each plane of a use, with the ops that it would have were the pass alone.
     #[inline(always)]
     pub fn attach(&mut self, id: UseId, touch: &mut Touch) {
-        let load = [LoadOp::Load, LoadOp::Clear, LoadOp::Discard][self.load_of(id) as usize];
-        let (first, last) = (usize::from(!touch.does.contains(PLANES[0])), usize::from(touch.does.contains(PLANES[1])));
-        touch.slot = Some(self.slot_of(touch, first));
-        for plane in first..last + 1 {
-            let store = match touch.does.contains(Does::WRITE) {
-                true if self.consumers(id, plane) > 0 => StoreOp::Store,
-                true => StoreOp::Discard,
-                false => StoreOp::None,
-            };
-            let (slot, instance) = (self.slot_of(touch, plane), InstanceId(touch.track));
-            self.attachments.push(Attachment {
-                slot,
-                instance,
-                pass: touch.pass,
-                first_use: id,
-                layout: touch.layout,
-                load,
-                store,
-                resolve: None,
-            });
+        if touch.access == Access::Color {
+            touch.slot = Some(self.attach_plane(id, touch, 0));
+            self.colors += 1;
+        } else {
+            let first = touch.does.contains(PLANES[0]).then(|| self.attach_plane(id, touch, 0));
+            let second = touch.does.contains(PLANES[1]).then(|| self.attach_plane(id, touch, 1));
+            touch.slot = first.or(second);
         }
-        self.colors += u8::from(touch.access == Access::Color);
+    }
+
+    #[inline(always)]
+    fn attach_plane(&mut self, id: UseId, touch: &Touch, plane: usize) -> Slot {
+        let load = match self.load_of(id) {
+            Load::Keep => LoadOp::Load,
+            Load::Clear => LoadOp::Clear,
+            Load::Discard => LoadOp::Discard,
+        };
+        let store = match touch.does.contains(Does::WRITE) {
+            true if self.consumers(id, plane) > 0 => StoreOp::Store,
+            true => StoreOp::Discard,
+            false => StoreOp::None,
+        };
+        let (slot, Touch { pass, layout, .. }) = (self.slot_of(touch, plane), *touch);
+        let instance = InstanceId(touch.track);
+        self.attachments.push(Attachment { slot, instance, pass, first_use: id, layout, load, store, resolve: None });
+        slot
     }
 
     #[inline(always)]
@@ -149,28 +171,24 @@ impl Bound<'_> {
         match touch.access {
             Access::Color => Slot::Color(self.colors),
             Access::ShadingRate => Slot::ShadingRate,
-            _ if plane == 1 || self.shape(touch).whole.image().is_some_and(|all| all.aspects == Aspects::STENCIL) => {
+            _ if plane == 1
+                || self.from.shape(touch).whole.image().is_some_and(|all| all.aspects == Aspects::STENCIL) =>
+            {
                 Slot::Stencil
             }
             _ => Slot::Depth,
         }
     }
+}
 
+impl Sources<'_> {
     #[inline(always)]
     fn shape(&self, touch: &Touch) -> &Shape {
-        &self.from.shapes[self.from.tracks[touch.track as usize].shape as usize]
+        &self.shapes[self.tracks[touch.track as usize].shape as usize]
     }
 
     #[inline(always)]
-    fn target(&self, touches: &[Touch]) -> [u32; 4] {
-        let Some(first) = self.own().iter().find(|attachment| attachment.slot != Slot::ShadingRate) else {
-            return [0, 0, 1, 1];
-        };
-        match &touches[first.first_use.index()] {
-            touch if touch.does.contains(Does::PART) => {
-                target_of(self.from.declared, &self.from.declared.use_in(first.pass, first.first_use))
-            }
-            touch => self.shape(touch).target,
-        }
+    fn target(&self, id: UseId, touches: &[Touch]) -> Target {
+        drawn_target(self.declared, self.shape(&touches[id.index()]), id.index(), &touches[id.index()])
     }
 }

@@ -3,8 +3,10 @@
 use super::colouring::Sizes;
 use super::hazards::Edge;
 
+use super::instances::Physicals;
+use super::lower::Shapes;
 use super::merging::SharedIndex;
-use super::tables::{Interner, Touch, Track, Work};
+use super::tables::{Touch, Track, Work};
 use super::versions::{Content, Version};
 use crate::store::{Growing, Table};
 use fixedbitset::FixedBitSet;
@@ -74,9 +76,9 @@ impl Store {
 /// Nothing iterates over these maps, so their order cannot reach a plan.
 #[derive(Default)]
 pub(crate) struct Caches {
-    pub(super) shapes: Interner,
+    pub(super) shapes: Shapes,
     pub(super) shared: SharedIndex,
-    pub(super) physicals: Interner,
+    pub(super) physicals: Physicals,
     pub(super) live: FixedBitSet,
     pub(super) sizes: Sizes,
     /// Holds what a system needs only while it runs.

@@ -1,9 +1,10 @@
 //! The components that the systems derive, and what they all share.
 
+use super::scope::ScopeBits;
 use crate::declare::rows::NONE;
 use crate::store::Growing;
-use crate::{Access, AccessSet, Error, Layout, PassId, Queue, QueueReason, ResourceId, Role, Scope, Slot, Span};
-use ahash::AHashMap;
+use crate::{Access, AccessSet, Error, Layout, PassId, PassKind, Queue, QueueReason, ResourceId, Role, Slot, Span};
+
 use bitflags::bitflags;
 use bumpalo::Bump;
 use fixedbitset::FixedBitSet;
@@ -42,6 +43,16 @@ pub(crate) fn filled<T: Copy>(scratch: &Bump, len: usize, value: T) -> &mut [T] 
     scratch.alloc_slice_fill_copy(len, value)
 }
 
+/// Gives each group that had no row, and so is still 0, the end of the group before it.
+#[inline]
+pub(crate) fn fill_gaps(ends: &mut [u32]) {
+    let mut last = 0;
+    for end in ends {
+        last = last.max(*end);
+        *end = last;
+    }
+}
+
 /// Empties `set` and makes room for `len` bits.
 pub(crate) fn reset(set: &mut FixedBitSet, len: usize) {
     set.clear();
@@ -66,9 +77,22 @@ pub(crate) struct Track {
     pub role: Role,
     /// For a resource that outlives the frame, its accesses, those of culled passes included.
     pub declared: AccessSet,
+    /// Whether it is a transient that some use overwrites whole, so that renaming has work to do.
+    pub rewritten: bool,
 }
 
 impl Track {
+    pub const NOBODY: Self = Self {
+        bytes: 0,
+        resource: ResourceId(0),
+        shape: 0,
+        grid: NONE,
+        twin: NONE,
+        role: Role::Main,
+        declared: AccessSet::EMPTY,
+        rewritten: false,
+    };
+
     #[inline]
     pub fn is_transient(&self) -> bool {
         self.bytes != 0
@@ -105,16 +129,14 @@ bitflags! {
         const PINNED = 1 << 7;
         /// Is drawn to or tested.
         const ATTACH = 1 << 8;
-        /// Clears its attachment inside a render pass that began earlier.
-        const CLEAR_LATE = 1 << 9;
-/// Its track is cut into cells.
-const CUT = 1 << 10;
-/// Its pass uses some track twice, or a read is pinned to its pass.
-const TANGLED = 1 << 11;
-/// Goes with the size, layers and samples of a render pass.
-const DRAWN = 1 << 12;
-/// A resolve, a shading rate, an input or a build: its pass needs a second look.
-const UNCOMMON = 1 << 13;
+        /// Its track is cut into cells.
+        const CUT = 1 << 9;
+        /// Its pass uses its track twice, or a read is pinned to its pass.
+        const TANGLED = 1 << 10;
+        /// Goes with the size, layers and samples of a render pass.
+        const DRAWN = 1 << 11;
+        /// A resolve, a shading rate, an input or a build: its pass needs a second look.
+        const UNCOMMON = 1 << 12;
     }
 }
 
@@ -129,27 +151,31 @@ pub(crate) enum Class {
 
 /// A use, lowered to what ordering and barriers need.
 #[derive(Clone, Copy)]
+#[repr(C)] // It ends as a `Binding` does, so that those fields move in one piece.
 pub(crate) struct Touch {
     pub track: u32,
     pub pass: PassId,
-    pub scope: Scope,
+    pub scope: ScopeBits,
     pub does: Does,
     pub access: Access,
-    pub layout: Layout,
     pub class: Class,
+    pub layout: Layout,
     pub slot: Option<Slot>,
+    /// Whether it clears its attachment inside a render pass that began earlier.
+    pub clears: bool,
 }
 
 impl Touch {
     pub const NONE: Self = Self {
         track: 0,
         pass: PassId(0),
-        scope: Scope::NONE,
+        scope: ScopeBits::NONE,
         does: Does::empty(),
         access: Access::Sampled,
         layout: Layout::Undefined,
         class: Class::Exclusive,
         slot: None,
+        clears: false,
     };
 }
 
@@ -171,16 +197,30 @@ pub(crate) struct Work {
     pub pinned: Option<Queue>,
     /// Why it is on that queue, or else on graphics.
     pub reason: QueueReason,
-    pub raster: bool,
+    pub kind: PassKind,
     pub side_effect: bool,
-    /// A bit for each of its uses that attaches, if it has at most [`Self::MARKED`].
-    pub attaches: u32,
-    /// All that its uses do.
+    /// Rows of [`Special::drawn`](super::lower::Special::drawn).
+    pub drawn: Span,
+    /// Whether some use is [`Does::TANGLED`], or [`Does::UNCOMMON`].
     pub does: Does,
 }
 
 impl Work {
-    pub const MARKED: usize = u32::BITS as usize;
+    #[inline]
+    pub fn is_raster(&self) -> bool {
+        self.kind == PassKind::Raster
+    }
+}
+
+/// The positions of the items that are `wanted`, with no branch for each.
+#[inline]
+pub(crate) fn positions<'b, T>(items: &[T], wanted: impl Fn(&T) -> bool, scratch: &'b Bump) -> &'b mut [u32] {
+    let (found, mut count) = (filled(scratch, items.len(), 1), 0);
+    for (at, item) in items.iter().enumerate() {
+        found[count] = at as u32;
+        count += usize::from(wanted(item));
+    }
+    &mut found[..count]
 }
 
 /// Items grouped by a small key, in one flat array.
@@ -194,8 +234,10 @@ impl<'b> Buckets<'b> {
     pub fn new(keys: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone, scratch: &'b Bump) -> Self {
         let starts = filled(scratch, keys + 2, 0u32);
         pairs.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
-        for key in 2..starts.len() {
-            starts[key] += starts[key - 1];
+        let mut total = 0;
+        for start in &mut *starts {
+            total += *start;
+            *start = total;
         }
         let items = filled(scratch, starts[keys + 1] as usize, 0);
         pairs.for_each(|(key, item)| {
@@ -225,49 +267,6 @@ impl<'b> Buckets<'b> {
     pub fn of_mut(&mut self, key: usize) -> &mut [u32] {
         let rows = self.span(key).rows();
         &mut self.items[rows]
-    }
-}
-
-/// Numbers keys in the order that they are first seen. Frames repeat a few keys, which a small table answers.
-pub(crate) struct Interner {
-    recent: [([u64; 3], u32); Self::RECENT],
-    all: AHashMap<[u64; 3], u32>,
-}
-
-impl Default for Interner {
-    fn default() -> Self {
-        Self { recent: [([0; 3], NONE); Self::RECENT], all: AHashMap::default() }
-    }
-}
-
-impl Interner {
-    const RECENT: usize = 256;
-
-    pub fn clear(&mut self) {
-        self.recent.iter_mut().for_each(|(_, number)| *number = NONE);
-        self.all.clear();
-    }
-
-    /// The key's number, which is the count of keys so far if it is new.
-    #[inline(always)]
-    pub fn number(&mut self, key: [u64; 3]) -> u32 {
-        let mixed = (key[0] ^ key[1].rotate_left(21) ^ key[2].rotate_left(7)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let slot = (mixed >> (64 - Self::RECENT.ilog2())) as usize;
-        match self.recent[slot] {
-            (known, number)
-                if number != NONE && (known[0] ^ key[0]) | (known[1] ^ key[1]) | (known[2] ^ key[2]) == 0 =>
-            {
-                number
-            }
-            _ => self.look_up(key, slot),
-        }
-    }
-
-    #[inline(never)]
-    fn look_up(&mut self, key: [u64; 3], slot: usize) -> u32 {
-        let next = self.all.len() as u32;
-        self.recent[slot] = (key, *self.all.entry(key).or_insert(next));
-        self.recent[slot].1
     }
 }
 

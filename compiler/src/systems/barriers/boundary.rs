@@ -4,8 +4,9 @@ use super::emit::Need;
 use super::state::State as Cells;
 use crate::declare::rows::NONE;
 use crate::systems::lower::rules;
+use crate::systems::scope::ScopeBits;
 use crate::systems::tables::{Class, Touch};
-use crate::{Access, AccessSet, Accesses, Device, Import, Ownership, Queue, Resting, Scope, Stages, State};
+use crate::{Access, AccessSet, Accesses, Device, Import, Ownership, Queue, Resting, Stages, State};
 
 /// How an outside track is tied to the frames around this one.
 #[derive(Clone, Copy)]
@@ -24,15 +25,16 @@ pub(super) struct Terms {
 }
 
 /// What is known of an outside track.
-pub(super) struct Facts {
+pub(super) struct Facts<'a> {
     pub track: u32,
     pub ownership: Ownership,
     pub texels: rules::Texels,
     pub accesses: AccessSet,
     /// The first live use of its resource, or of a history's previous contents.
-    pub first_use: Option<Touch>,
+    pub first_use: Option<&'a Touch>,
 }
 
+#[inline]
 pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
     let graphics = Queue::Graphics;
     let open = Terms {
@@ -50,9 +52,11 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
             let changes = facts.accesses.intersects(rules::WRITING)
                 || facts.texels != rules::Texels::None
                     && !facts.accesses.is_within(AccessSet::of(&[Access::StorageRead]));
+            let entry = need(from, facts.texels, from_queue, device);
+            let is_same = to.is_none() && to_queue == from_queue;
             Terms {
-                entry: need(from, facts.texels, from_queue, device),
-                exit: need(to.unwrap_or(from), facts.texels, to_queue, device),
+                entry,
+                exit: if is_same { entry } else { need(to.unwrap_or(from), facts.texels, to_queue, device) },
                 restores: to.is_none(),
                 from_queue,
                 to_queue,
@@ -72,13 +76,14 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
     }
 }
 
+#[inline(always)]
 fn need(state: State, texels: rules::Texels, queue: Queue, device: &Device) -> Option<Need> {
     let (scope, writes) = match state {
         State::Undefined => return None,
         State::Used(access) => (rules::outside_scope(access, queue, device), access.writes()),
-        State::Present => (Scope::NONE, false),
-        State::HostRead => (Scope::new(Stages::HOST, Accesses::HOST_READ), false),
-        State::HostWrite => (Scope::new(Stages::HOST, Accesses::HOST_WRITE), false),
+        State::Present => (ScopeBits::NONE, false),
+        State::HostRead => (ScopeBits::new(Stages::HOST, Accesses::HOST_READ), false),
+        State::HostWrite => (ScopeBits::new(Stages::HOST, Accesses::HOST_WRITE), false),
     };
     let layout = texels.layout_in(state);
     Some(Need { scope, layout, class: if writes { Class::Exclusive } else { Class::Read }, discards: false })
@@ -88,7 +93,7 @@ impl Terms {
     /// The state of its cells as the frame begins. The first rows of the waves stand for the time before it.
     pub fn opening<const Q: usize>(&self) -> Cells<Q> {
         let Some(entry) = self.entry else { return Cells::default() };
-        let (queue, scope) = (self.from_queue, self.entry().scope);
+        let (queue, scope) = (self.from_queue, self.entry_scope());
         let waves = std::array::from_fn(|lane| if lane == queue.index() { lane as u32 + 1 } else { 0 });
         let known = Cells {
             layout: entry.layout,
@@ -102,8 +107,8 @@ impl Terms {
         if self.wraps {
             return known;
         }
-        let source = Scope::new(scope.stages, Accesses::empty());
-        let visible = if entry.class == Class::Read { scope } else { Scope::NONE };
+        let source = ScopeBits::of(scope.stages());
+        let visible = if entry.class == Class::Read { scope } else { ScopeBits::NONE };
         Cells {
             source,
             visible,
@@ -114,14 +119,22 @@ impl Terms {
         }
     }
 
-    /// What the plan assumes. Submitting orders the host's accesses, so they have no scope.
+    /// Submitting orders the host's accesses, so they have no scope.
+    #[inline]
+    pub fn entry_scope(&self) -> ScopeBits {
+        self.entry.map(|entry| entry.scope).filter(|scope| scope.stages() != Stages::HOST).unwrap_or_default()
+    }
+
+    /// What the plan assumes.
+    #[inline]
     pub fn entry(&self) -> Resting {
-        let on_device = self.entry.map(|entry| entry.scope).filter(|scope| scope.stages != Stages::HOST);
-        Resting {
-            layout: self.entry.map(|entry| entry.layout).unwrap_or_default(),
-            scope: on_device.unwrap_or_default(),
-            queue: self.from_queue,
-        }
+        let layout = self.entry.map(|entry| entry.layout).unwrap_or_default();
+        Resting { layout, scope: self.entry_scope().into(), queue: self.from_queue }
+    }
+
+    #[inline]
+    pub fn is_for_host(&self) -> bool {
+        self.exit.is_some_and(|exit| exit.scope.stages() == Stages::HOST)
     }
 }
 

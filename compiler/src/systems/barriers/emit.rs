@@ -1,74 +1,45 @@
 //! Turns one access to some cells into waits, transitions and global dependencies.
-//!
-//! Memory is reused by chaining. Each queue keeps the scope of the instances that have died on it since its last
-//! birth. The next birth takes that as its source, and leaves its own stages behind as the link to the birth after.
 
+use super::reuse::{Reuse, widen};
 use super::state::{Opening, Stamp, State};
 use crate::systems::clocks::Clock;
 use crate::systems::lower::Shape;
 use crate::systems::lower::rules::{as_source, source_on};
+use crate::systems::scope::ScopeBits;
 use crate::systems::tables::{Class, Does, List, Touch};
-use crate::{Accesses, Dependency, InstanceId, Layout, Queue, Range, Scope, Span, Stages, Transition, Wave, WaveId};
+use crate::{Accesses, InstanceId, Layout, Queue, Range, Scope, Span, Stages, Transition, Wave, WaveId};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
 
 /// What a use, or the world after the frame, needs of some cells.
 #[derive(Clone, Copy)]
 pub(super) struct Need {
-    pub scope: Scope,
+    pub scope: ScopeBits,
     pub layout: Layout,
     pub class: Class,
     pub discards: bool,
 }
 
-/// How far back a global barrier is looked for that already waits for a source.
-const LOOK_BACK: usize = 8;
-
-/// Each queue's first two waves with births. Their source includes the end of the frame before, which is known last.
-pub(super) struct EarlyBirths<'b, const Q: usize> {
-    /// Each wave, or 0, with the scope of its births.
-    pub waves: [[(Stamp, Scope); 2]; Q],
-    /// Their transitions, each with its wave.
-    transitions: List<'b, (Stamp, u32)>,
-    /// What each queue leaves for the next frame.
-    left: [Scope; Q],
-}
-
-impl<const Q: usize> EarlyBirths<'_, Q> {
-    /// Orders one of the waves after the end of the frame before.
-    pub fn close_the_loop(&self, (stamp, born): (Stamp, Scope), waves: &mut [Wave], transitions: &mut [Transition]) {
-        let wave = &mut waves[stamp as usize - 1];
-        let (left, global) = (self.left[wave.queue.index()], &mut wave.before.global);
-        self.transitions
-            .iter()
-            .filter(|(wave, _)| *wave == stamp)
-            .for_each(|&(_, row)| transitions[row as usize].src |= left);
-        if !left.accesses.is_empty() || !global.dst.is_empty() {
-            *global = Dependency { src: global.src | left, dst: global.dst | born };
+impl Need {
+    #[inline(always)]
+    pub fn of(touch: &Touch) -> Self {
+        Self {
+            scope: touch.scope,
+            layout: touch.layout,
+            class: touch.class,
+            discards: touch.does.contains(Does::DISCARD),
         }
     }
 }
 
-/// The births of one wave.
-#[derive(Clone, Copy, Default)]
-struct Births {
-    scope: Scope,
-    link: Stages,
-}
-
-impl Births {
-    #[inline(always)]
-    fn add(&mut self, dst: Scope) {
-        self.scope |= dst;
-        self.link = if self.link.is_empty() { dst.stages - Stages::HOST } else { self.link };
-    }
-}
+/// How far back a global barrier is looked for that already waits for a source.
+const LOOK_BACK: usize = 8;
 
 pub(super) struct Emitter<'a, 'b, const Q: usize> {
     pub waves: &'a mut [Wave],
     pub transitions: &'a mut Vec<Transition>,
     /// The transitions after waves, each with its wave.
-    afterwards: List<'b, (Stamp, Transition)>,
+    pub afterwards: List<'b, (Stamp, Transition)>,
     /// The waves that have passes.
     body: Span,
     families: [Option<u32>; 3],
@@ -76,10 +47,7 @@ pub(super) struct Emitter<'a, 'b, const Q: usize> {
     queue: Queue,
     /// Waves of this queue up to here are known to have ended, by way of another queue.
     settled: Stamp,
-    retired: [Scope; Q],
-    pub dying: Scope,
-    births: Births,
-    early: EarlyBirths<'b, Q>,
+    pub reuse: Reuse<'b, Q>,
 }
 
 impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
@@ -99,14 +67,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
             now: 0,
             queue: Queue::Graphics,
             settled: 0,
-            retired: [Scope::NONE; Q],
-            dying: Scope::NONE,
-            births: Births::default(),
-            early: EarlyBirths {
-                waves: [[(0, Scope::NONE); 2]; Q],
-                transitions: List::new_in(scratch),
-                left: [Scope::NONE; Q],
-            },
+            reuse: Reuse::new(scratch),
         }
     }
 
@@ -139,31 +100,9 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     #[inline]
     pub fn close(&mut self) {
         let (lane, now, end) = (self.queue().index(), self.now, self.transitions.len() as u32);
-        self.wave(now).before.transitions.end = end;
-        let Births { scope, link } = std::mem::take(&mut self.births);
-        if !link.is_empty() {
-            self.flush_retired(lane, now, scope);
-            if let Some(early) = self.early.waves[lane].iter_mut().find(|(wave, _)| *wave == 0) {
-                *early = (now, scope);
-            }
-            self.retired[lane] = Scope::new(link, Accesses::empty());
-        }
-        self.retired[lane] |= source_on(self.queue(), std::mem::take(&mut self.dying));
-    }
-
-    /// An image's transition covers only its own view of the bytes, so the old occupants' writes need a global barrier.
-    #[inline]
-    fn flush_retired(&mut self, lane: usize, wave: Stamp, born: Scope) {
-        let retired = self.retired[lane];
-        if !retired.accesses.is_empty() {
-            let global = &mut self.wave(wave).before.global;
-            *global = Dependency { src: global.src | retired, dst: global.dst | born };
-        }
-    }
-
-    /// Gives the transitions after waves, and what is left to order after the frame before.
-    pub fn finish(self) -> (List<'b, (Stamp, Transition)>, EarlyBirths<'b, Q>) {
-        (self.afterwards, EarlyBirths { left: self.retired, ..self.early })
+        let wave = &mut self.waves[now as usize - 1];
+        wave.before.transitions.end = end;
+        self.reuse.close(lane, now, wave);
     }
 
     #[inline(always)]
@@ -184,52 +123,35 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     /// Does what [`Self::access`] would for the two commonest uses on one queue: of a whole image, that either changes
-    /// its layout, or joins a phase that began so. Gives the first of `ids` that is neither, and leaves the rest.
+    /// its layout, or joins reads that began so. Which of the two it is takes no branch. Tells whether it was either.
     #[inline(always)]
-    pub fn plain_uses<'t>(
-        &mut self,
-        states: &mut [State<Q>],
-        shapes: &[Shape],
-        touches: &'t [Touch],
-        ids: &mut std::ops::Range<usize>,
-    ) -> Option<&'t Touch> {
-        let (now, retired, is_early) = (self.now, self.retired[0], self.early.waves[0][1].0 == 0);
-        for touch in &touches[ids.clone()] {
-            ids.start += 1;
-            let state = &mut states[touch.track as usize];
-            if Q > 1 || touch.does.contains(Does::CUT) {
-                return Some(touch);
-            }
-            if touch.layout != state.layout {
-                let mut src = state.current;
-                if state.follows_retired {
-                    if is_early | state.outside {
-                        return Some(touch);
-                    }
-                    src = retired;
-                    self.births.add(touch.scope);
-                } else if src.is_empty() {
-                    return Some(touch);
-                }
-                let old = if touch.does.contains(Does::DISCARD) { Layout::Undefined } else { state.layout };
-                let (instance, range) = (state.instance, shapes[state.shape as usize].whole);
-                (state.layout, state.class, state.current, state.has_contents) =
-                    (touch.layout, touch.class, as_source(touch.scope), true);
-                self.begin_with(
-                    state,
-                    Transition { instance, range, src, dst: touch.scope, old, new: touch.layout, transfer: None },
-                );
-            } else if let (Opening::Before(row), Class::Read, Class::Read) = (state.opening, state.class, touch.class) {
-                self.transitions[row as usize].dst |= touch.scope;
-                state.visible |= touch.scope;
-                state.current.stages |= touch.scope.stages;
-            } else {
-                return Some(touch);
-            }
-            state.current_waves[0] = now;
-            self.dying |= select_unpredictable(state.retires[0] == now, state.current, Scope::NONE);
+    pub fn plain_access(&mut self, state: &mut State<Q>, touch: &Touch, shapes: &[Shape]) -> bool {
+        if Q > 1 || touch.layout == Layout::Undefined || touch.does.contains(Does::CUT) {
+            return false;
         }
-        None
+        let (opens, is_born, count) = (touch.layout != state.layout, state.follows_retired, self.transitions.len());
+        let src = select_unpredictable(is_born, self.reuse.retired[0], state.current);
+        let opened = if let Opening::Before(row) = state.opening { row as usize } else { usize::MAX };
+        let can_open = !src.is_empty() & !(is_born & (state.outside | self.reuse.is_early(0)));
+        let can_join = (opened != usize::MAX) & (state.class == Class::Read) & (touch.class == Class::Read);
+        if !select_unpredictable(opens, can_open, can_join) {
+            return false;
+        }
+        let row = select_unpredictable(opens, count, opened);
+        state.visible = state.visible.only_if(!opens) | touch.scope;
+        state.current = state.current.only_if(!opens) | as_source(touch.scope);
+        self.reuse.give_birth(touch.scope.only_if(is_born));
+        self.reuse.dying |= state.current.only_if(state.retires[0] == self.now);
+        let old = select_unpredictable(touch.does.contains(Does::DISCARD), Layout::Undefined, state.layout);
+        // The phase's source is not kept: nothing reads it while a transition opens the phase.
+        (state.layout, state.class, state.opening) = (touch.layout, touch.class, Opening::Before(row as u32));
+        (state.current_waves[0], state.follows_retired, state.has_contents) = (self.now, false, true);
+        let (instance, range) = (state.instance, shapes[state.shape as usize].whole);
+        let (src, dst, new) = (src.into(), Scope::NONE, touch.layout);
+        self.transitions.push(Transition { instance, range, src, dst, old, new, transfer: None });
+        self.transitions[row].dst = state.visible.into();
+        self.transitions.truncate(count + usize::from(opens));
+        true
     }
 
     #[inline(always)]
@@ -266,21 +188,21 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
 
     /// What a barrier on this queue must wait for. Semaphores cover the rest.
     #[inline(always)]
-    fn local_source(&mut self, state: &State<Q>, dst: Scope) -> Scope {
+    fn local_source(&mut self, state: &State<Q>, dst: ScopeBits) -> ScopeBits {
         let lane = self.queue().index();
         if state.follows_retired {
-            self.births.add(dst);
+            self.reuse.give_birth(dst);
             // A swapchain's semaphore is waited for in the stages of the first use, and must chain into this.
-            self.retired[lane] | Scope::new(if state.outside { dst.stages } else { Stages::empty() }, Accesses::empty())
+            self.reuse.retired[lane] | ScopeBits::of(dst.stages()).only_if(state.outside)
         } else if state.source_waves[lane] > self.settled {
             source_on(self.queue(), state.source)
         } else {
-            Scope::NONE
+            ScopeBits::NONE
         }
     }
 
     #[inline(always)]
-    fn make_visible(&mut self, state: &mut State<Q>, scope: Scope) {
+    fn make_visible(&mut self, state: &mut State<Q>, scope: ScopeBits) {
         self.wait_for(self.now, state.source_waves);
         if !(state.visible.contains(scope) && (Q == 1 || state.visible_on == self.queue)) {
             self.widen(state, scope);
@@ -288,7 +210,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     #[inline(always)]
-    fn widen(&mut self, state: &mut State<Q>, scope: Scope) {
+    fn widen(&mut self, state: &mut State<Q>, scope: ScopeBits) {
         let queue = self.queue();
         match state.opening {
             _ if Q > 1 && state.visible_on != queue => {}
@@ -300,7 +222,7 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
                     Opening::After(row) => &mut self.afterwards[row as usize].1.dst,
                     Opening::Global(wave) => &mut self.wave(wave).before.global.dst,
                     Opening::None | Opening::Several(_) => return,
-                } |= scope;
+                } |= scope.into();
                 return state.visible |= scope;
             }
         }
@@ -308,18 +230,18 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     #[inline(never)]
-    fn widen_several(&mut self, state: &mut State<Q>, wave: Stamp, scope: Scope) {
+    fn widen_several(&mut self, state: &mut State<Q>, wave: Stamp, scope: ScopeBits) {
         let Span { start, end } = self.wave(wave).before.transitions;
         let end = if wave == self.now { self.transitions.len() } else { end as usize };
         let own = self.transitions[start as usize..end]
             .iter_mut()
             .filter(|it| (it.instance, it.new) == (state.instance, state.layout) && !it.dst.is_empty());
-        own.for_each(|transition| transition.dst |= scope);
+        own.for_each(|transition| transition.dst |= scope.into());
         state.visible |= scope;
     }
 
     #[inline(never)]
-    fn open_globally(&mut self, state: &mut State<Q>, scope: Scope) {
+    fn open_globally(&mut self, state: &mut State<Q>, scope: ScopeBits) {
         let (queue, src) = (self.queue(), self.local_source(state, scope));
         if src.is_empty() && !state.follows_retired {
             return;
@@ -327,31 +249,37 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         let since = if state.follows_retired { self.now } else { state.source_waves[queue.index()] };
         let covers = |&wave: &Stamp| {
             let wave = &self.waves[wave as usize - 1];
-            wave.queue == queue && wave.before.global.src.contains(src)
+            (Q == 1 || wave.queue == queue) && ScopeBits::from(wave.before.global.src).contains(src)
         };
         let wave = (since + 1..self.now).rev().take(LOOK_BACK).find(covers).unwrap_or(self.now);
-        let global = &mut self.wave(wave).before.global;
-        *global = Dependency { src: global.src | src, dst: global.dst | scope };
+        widen(&mut self.wave(wave).before.global, src, scope);
         (state.visible, state.visible_on, state.opening) = (scope, queue, Opening::Global(wave));
     }
 
     #[inline(always)]
     fn transition(&mut self, state: &mut State<Q>, need: &Need, (instance, range): (InstanceId, Range)) {
         let old = if need.discards { Layout::Undefined } else { state.layout };
-        let mut transition =
-            Transition { instance, range, src: Scope::NONE, dst: need.scope, old, new: need.layout, transfer: None };
+        let mut transition = Transition {
+            instance,
+            range,
+            src: Scope::NONE,
+            dst: need.scope.into(),
+            old,
+            new: need.layout,
+            transfer: None,
+        };
         state.layout = need.layout;
         if Q > 1 && state.concurrent && need.class == Class::Read && self.hoist(state, transition) {
             return;
         }
         self.wait_for(self.now, state.source_waves);
-        transition.src = self.local_source(state, need.scope);
-        if state.follows_retired && self.early.waves[self.queue().index()][1].0 == 0 {
-            self.early.transitions.push((self.now, self.transitions.len() as u32));
+        transition.src = self.local_source(state, need.scope).into();
+        if state.follows_retired && self.reuse.is_early(self.queue().index()) {
+            self.reuse.early_transitions.push((self.now, self.transitions.len() as u32));
         }
         if transition.src.is_empty() && (Q > 1 || !state.follows_retired) {
             // Any stage chains with the semaphore wait that stands in for a source.
-            transition.src.stages = need.scope.stages;
+            transition.src.stages = need.scope.stages();
         }
         self.begin_with(state, transition);
     }
@@ -359,10 +287,10 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     /// Records a transition before this wave as the source of the phase.
     #[inline(always)]
     fn begin_with(&mut self, state: &mut State<Q>, transition: Transition) {
-        (state.source, state.source_waves) = (Scope::new(transition.dst.stages, Accesses::empty()), [0; Q]);
+        (state.source, state.source_waves) = (ScopeBits::of(transition.dst.stages), [0; Q]);
         (state.source_waves[self.queue().index()], state.follows_retired) = (self.now, false);
         (state.visible, state.visible_on, state.opening) =
-            (transition.dst, self.queue(), Opening::Before(self.transitions.len() as u32));
+            (transition.dst.into(), self.queue(), Opening::Before(self.transitions.len() as u32));
         self.transitions.push(transition);
     }
 
@@ -376,12 +304,12 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
             return false;
         }
         let queue = self.wave(source).queue;
-        transition.src = source_on(queue, state.source);
+        transition.src = source_on(queue, state.source).into();
         transition.dst = if queue == self.queue { transition.dst } else { Scope::NONE };
         self.wait_for(self.now, state.source_waves);
-        state.source = Scope::new(transition.dst.stages, Accesses::empty());
+        state.source = ScopeBits::of(transition.dst.stages);
         (state.visible, state.visible_on, state.opening) =
-            (transition.dst, queue, Opening::After(self.afterwards.len() as u32));
+            (transition.dst.into(), queue, Opening::After(self.afterwards.len() as u32));
         self.afterwards.push((source, transition));
         true
     }
@@ -398,13 +326,13 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
         let halves = Transition { instance, range, src: Scope::NONE, dst: Scope::NONE, old, new, transfer };
         // What the frame before left on this queue is not known yet.
         let src = if state.follows_retired {
-            Scope::new(Stages::ALL_COMMANDS, Accesses::MEMORY_WRITE)
+            ScopeBits::new(Stages::ALL_COMMANDS, Accesses::MEMORY_WRITE)
         } else {
             source_on(from, state.source)
         };
         // Any stage chains with the semaphore that guards an import.
-        let src = if src.is_empty() { Scope::new(Stages::ALL_COMMANDS, Accesses::empty()) } else { src };
-        self.afterwards.push((last, Transition { src, ..halves }));
-        self.begin_with(state, Transition { dst: need.scope, ..halves });
+        let src = if src.is_empty() { ScopeBits::of(Stages::ALL_COMMANDS) } else { src };
+        self.afterwards.push((last, Transition { src: src.into(), ..halves }));
+        self.begin_with(state, Transition { dst: need.scope.into(), ..halves });
     }
 }

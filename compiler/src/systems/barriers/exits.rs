@@ -5,15 +5,16 @@ use super::boundary::Terms;
 use super::emit::{Emitter, Need};
 use super::state::State;
 use crate::systems::lower::rules::{self, as_source};
+use crate::systems::scope::ScopeBits;
 use crate::systems::tables::Class;
-use crate::{Accesses, InstanceId, Layout, Resting, Scope, Span, Stages};
+use crate::{InstanceId, Layout, Resting, Span, Stages};
 
 impl<const Q: usize> Sweep<'_, '_, Q> {
     /// Calls `visit` with the emitter, and the state and range of each run of a track.
-    fn each_run(&mut self, track: u32, mut visit: impl FnMut(&mut Emitter<Q>, &mut State<Q>, crate::Range)) {
+    fn each_run(&mut self, track: u32, mut visit: impl FnMut(&mut Emitter<Q>, &mut State<Q>, &crate::Range)) {
         let (about, state) = (&self.from.uses.tracks[track as usize], &mut self.tracks[track as usize]);
         let Some(grid) = self.from.uses.cells.grids.get(about.grid as usize) else {
-            return visit(&mut self.emitter, state, self.from.shapes[about.shape as usize].whole);
+            return visit(&mut self.emitter, state, &self.from.shapes[about.shape as usize].whole);
         };
         for cells in grid.all() {
             let span = self.runs.isolate(track, cells);
@@ -21,22 +22,19 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             while start < span.end {
                 let (end, state) = self.runs.at(start);
                 let run = Span { start: start - span.start + cells.start, end: end - span.start + cells.start };
-                visit(&mut self.emitter, state, grid.range(run));
+                visit(&mut self.emitter, state, &grid.range(run));
                 start = end;
             }
         }
     }
 
-    /// Only the host's turn comes in the second round, after any change of queue in the first.
+    /// The host's turn comes in a second round, after any change of queue in the first.
     pub(super) fn leave(&mut self, terms: &Terms, first_round: bool, exit: &mut Resting) {
-        let for_host = terms.exit.is_some_and(|exit| exit.scope.stages == Stages::HOST);
-        if !first_round && !for_host {
-            return;
-        }
+        let for_host = terms.is_for_host();
         let goal = terms.exit.unwrap_or_else(|| self.as_last_used(terms.track));
         let (instance, queue) = (InstanceId(self.from.instances.of_track[terms.track as usize]), terms.to_queue);
         let written = self.from.lifetimes.accesses[terms.track as usize].intersects(rules::WRITING);
-        *exit = Resting { layout: goal.layout, scope: if for_host { exit.scope } else { goal.scope }, queue };
+        *exit = Resting { layout: goal.layout, scope: if for_host { exit.scope } else { goal.scope.into() }, queue };
         self.each_run(terms.track, |emitter, state, range| {
             let last_waves = if state.current_waves == [0; Q] { state.source_waves } else { state.current_waves };
             let elsewhere = (0..Q).any(|lane| lane != queue.index() && last_waves[lane] != 0);
@@ -47,12 +45,12 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
                 if !elsewhere {
                     return;
                 }
-                (need.scope, need.layout) = (Scope::NONE, state.layout);
+                (need.scope, need.layout) = (ScopeBits::NONE, state.layout);
             } else if !elsewhere && state.layout == goal.layout {
                 let pending = match terms.exit {
                     None => false,
                     Some(_) if for_host => {
-                        used && (written || !terms.restores || Q > 1) || terms.entry().scope != Scope::NONE
+                        used && (written || !terms.restores || Q > 1) || !terms.entry_scope().is_empty()
                     }
                     Some(exit) if terms.restores && exit.class == Class::Exclusive => {
                         !exit.scope.contains(state.current)
@@ -60,27 +58,26 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
                     Some(exit) => !exit.scope.is_empty() || used,
                 };
                 if !pending {
-                    return exit.scope |= state.current;
+                    return exit.scope |= state.current.into();
                 }
             }
             if need.scope.is_empty() {
                 // Nothing on the device follows, but the frame after must be able to chain with this barrier.
-                let own = state.current.stages;
-                need.scope =
-                    Scope::new(if own.is_empty() || elsewhere { Stages::ALL_COMMANDS } else { own }, Accesses::empty());
+                let own = state.current.stages();
+                need.scope = ScopeBits::of(if own.is_empty() || elsewhere { Stages::ALL_COMMANDS } else { own });
             } else if for_host && (need.layout != state.layout || state.follows_retired) {
-                need.scope.stages |= Stages::ALL_COMMANDS;
+                need.scope |= ScopeBits::of(Stages::ALL_COMMANDS);
             }
-            if elsewhere || for_host || !need.scope.stages.contains(state.current.stages) {
+            if elsewhere || for_host || !need.scope.stages().contains(state.current.stages()) {
                 // Whoever writes it next waits only for the stages and the queue of the exit state.
                 need.class = Class::Exclusive;
             }
-            let pending = if for_host { rules::source_on(queue, state.current) } else { Scope::NONE };
-            emitter.access(state, &need, || (instance, range));
-            let left = Scope::new(need.scope.stages - Stages::HOST, as_source(need.scope).accesses);
-            exit.scope |= left | pending;
+            let pending = if for_host { rules::source_on(queue, state.current) } else { ScopeBits::NONE };
+            emitter.access(state, &need, || (instance, *range));
+            let left = as_source(need.scope).in_stages(need.scope.stages() - Stages::HOST);
+            exit.scope |= (left | pending).into();
             if terms.wraps {
-                emitter.dying |= left;
+                emitter.reuse.dying |= left;
             }
         });
     }
@@ -92,6 +89,6 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
             let stamp = state.current_waves.into_iter().max().unwrap_or(0);
             last = if stamp > last.0 { (stamp, state.layout) } else { last };
         });
-        Need { scope: Scope::NONE, layout: last.1, class: Class::Exclusive, discards: false }
+        Need { scope: ScopeBits::NONE, layout: last.1, class: Class::Exclusive, discards: false }
     }
 }

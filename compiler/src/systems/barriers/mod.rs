@@ -6,6 +6,7 @@ mod emit;
 mod exits;
 mod frame;
 mod opening;
+mod reuse;
 mod state;
 
 use super::clocks::Clock;
@@ -15,10 +16,13 @@ use super::lifetimes::Lifetimes;
 use super::lower::Shape;
 use super::lower::rules::as_source;
 use super::runs::{MANY_RUNS, Runs};
-use super::tables::{Does, List, Touch, filled};
+use super::scope::ScopeBits;
+use super::tables::{Does, List, Touch, Work, filled};
 
+use crate::declare::rows::NONE;
 use crate::{
-    Barrier, Boundary, Declared, InstanceId, Memory, Ownership, Plan, Queue, Resting, Role, Scope, Span, Stages,
+    Barrier, Boundary, Declared, InstanceId, Ownership, Plan, Queue, ResourceId, Resting, Role, Scope, Span, Stages,
+    Step,
 };
 use boundary::{Facts, Terms};
 use bumpalo::Bump;
@@ -29,6 +33,8 @@ use state::{Opening, Stamp, State};
 pub(crate) struct Sources<'a> {
     pub declared: &'a Declared<'a>,
     pub shapes: &'a [Shape],
+    /// The resources that outlive the frame.
+    pub outside: &'a [ResourceId],
     pub uses: Uses<'a>,
     pub lifetimes: &'a Lifetimes<'a>,
     pub instances: &'a Instances<'a>,
@@ -50,25 +56,24 @@ pub(crate) fn derive(from: &Sources, plan: &mut Plan, scratch: &Bump) {
     }
 }
 
+#[inline(never)]
 fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Terms] {
     let Uses { tracks, touches, .. } = from.uses;
-    let outside = plan
-        .instances
-        .iter()
-        .zip(from.instances.tracks)
-        .filter(|(instance, _)| matches!(instance.memory, Memory::Outside));
-    let outside = List::from_iter_in(
-        outside.map(|(instance, &row)| (row, from.declared.resource(instance.resource).ownership)),
-        scratch,
-    );
-    let any_rests =
-        outside.iter().any(|(_, ownership)| matches!(ownership, Ownership::History | Ownership::Persistent));
+    let of_track = from.instances.of_track;
+    let mut outside = List::with_capacity_in(2 * from.outside.len(), scratch);
+    outside.extend(from.outside.iter().map(|id| id.0).filter(|&row| of_track[row as usize] != NONE));
+    let (mut any_rests, mains) = (false, outside.len());
+    for at in 0..mains {
+        let row = outside[at] as usize;
+        any_rests |= matches!(from.declared.resources()[row].ownership, Ownership::History | Ownership::Persistent);
+        outside.extend(Some(tracks[row].twin).filter(|&twin| twin != NONE));
+    }
     let first_uses = boundary::first_uses(any_rests, tracks.len(), touches, scratch);
-    scratch.alloc_slice_fill_iter(outside.iter().map(|&(row, ownership)| {
+    scratch.alloc_slice_fill_iter(outside.iter().map(|&row| {
         let track = &tracks[row as usize];
+        let ownership = from.declared.resource(track.resource).ownership;
         let copies = if track.role == Role::Previous { [row, track.twin] } else { [track.twin, row] };
-        let first_use =
-            copies.iter().filter_map(|&copy| touches.get(*first_uses.get(copy as usize)? as usize)).next().copied();
+        let first_use = copies.iter().filter_map(|&copy| touches.get(*first_uses.get(copy as usize)? as usize)).next();
         let texels = from.shapes[track.shape as usize].summary.texels;
         boundary::terms(
             &Facts { track: row, ownership, texels, accesses: from.lifetimes.accesses[row as usize], first_use },
@@ -86,7 +91,7 @@ struct Sweep<'a, 'b, const Q: usize> {
 }
 
 fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, scratch: &Bump) {
-    let Uses { cells, tracks, work, touches } = from.uses;
+    let Uses { cells, tracks, touches, .. } = from.uses;
     let body = frame::surround(plan, Q);
     let states = scratch.alloc_slice_fill_iter(tracks.iter().zip(from.instances.of_track).enumerate().map(
         |(row, (track, &instance))| {
@@ -108,14 +113,10 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     let emitter = Emitter::new(&mut plan.waves, &mut plan.transitions, body, plan.device.families, scratch);
     let mut sweep = Sweep { from, emitter, tracks: states, runs };
 
+    let ids = filled(scratch, touches.len() + AT_ONCE, 1);
     for row in body.rows() {
         sweep.emitter.open(row, from.clocks.get(row - Q));
-        for step in &plan.steps[sweep.emitter.waves[row].steps.rows()] {
-            let mut ids = work[step.pass.index()].uses.rows();
-            while let Some(touch) = sweep.emitter.plain_uses(sweep.tracks, from.shapes, touches, &mut ids) {
-                sweep.touch(ids.start - 1, touch);
-            }
-        }
+        sweep.touch_all(uses_of(&plan.steps[sweep.emitter.waves[row].steps.rows()], from.uses.work, ids));
         sweep.emitter.close();
     }
 
@@ -123,23 +124,25 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     for row in body.end as usize..body.end as usize + frame::ROUNDS * Q {
         sweep.emitter.open(row, None);
         let queue = sweep.emitter.queue();
-        for (terms, exit) in terms.iter().zip(&mut *exits).filter(|(terms, _)| terms.to_queue == queue) {
-            sweep.leave(terms, row < body.end as usize + Q, exit);
+        let first_round = row < body.end as usize + Q;
+        for (terms, exit) in terms.iter().zip(&mut *exits) {
+            if (first_round || terms.is_for_host()) && terms.to_queue == queue {
+                sweep.leave(terms, first_round, exit);
+            }
         }
         sweep.emitter.close();
     }
-    let Sweep { emitter, tracks: states, .. } = sweep;
-    let (mut afterwards, early) = emitter.finish();
-    for [first, second] in early.waves.into_iter().filter(|[(first, _), _]| *first != 0) {
+    let Sweep { emitter: Emitter { mut afterwards, reuse, .. }, tracks: states, .. } = sweep;
+    for [first, second] in reuse.early.into_iter().filter(|[(first, _), _]| *first != 0) {
         let fenced = idle_opening(from, states, first, body, plan);
         if let Some(fenced) = fenced {
             let wave = &mut plan.waves[first.0 as usize - 1];
             wave.before = Barrier::default();
             let queue = wave.queue;
-            opening::name_in_last_barrier(plan, queue, fenced, first.1);
+            opening::name_in_last_barrier(plan, queue, fenced, first.1.into());
         }
         if let Some(births) = Some(if fenced.is_some() { second } else { first }).filter(|(wave, _)| *wave != 0) {
-            early.close_the_loop(births, &mut plan.waves, &mut plan.transitions);
+            reuse.close_the_loop(births, &mut plan.waves, &mut plan.transitions);
         }
     }
     frame::tidy(plan, body, &mut afterwards, scratch);
@@ -157,12 +160,30 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     narrow_first_stages(from, terms, plan);
 }
 
+/// The ids that are written for a step at once, whether it has that many uses or not.
+const AT_ONCE: usize = 8;
+
+/// Lists the uses of some steps in `ids`, so that one loop can take them all: one for each step would mispredict its end.
+#[inline(always)]
+fn uses_of<'i>(steps: &[Step], work: &[Work], ids: &'i mut [u32]) -> &'i [u32] {
+    let mut count = 0;
+    for step in steps {
+        let uses = work[step.pass.index()].uses;
+        ids[count..count + AT_ONCE].copy_from_slice(&std::array::from_fn::<_, AT_ONCE, _>(|at| uses.start + at as u32));
+        if uses.len() > AT_ONCE {
+            ids[count..count + uses.len()].iter_mut().zip(uses.start..).for_each(|(to, id)| *to = id);
+        }
+        count += uses.len();
+    }
+    &ids[..count]
+}
+
 /// If a queue's first wave with births has a barrier only against the frame before and needs none, the uses that later
 /// barriers order in its place.
 fn idle_opening<const Q: usize>(
     from: &Sources,
     states: &[State<Q>],
-    (stamp, dst): (Stamp, Scope),
+    (stamp, dst): (Stamp, ScopeBits),
     body: Span,
     plan: &Plan,
 ) -> Option<Scope> {
@@ -176,7 +197,7 @@ fn idle_opening<const Q: usize>(
     let born = uses.map(|touch| from.instances.of_track[touch.track as usize] as usize);
     let elsewhere = from.clocks.iter().zip(&plan.waves[offset..]).filter(|(_, other)| other.queue != wave.queue);
     let settled = elsewhere.map(|(clock, _)| clock[wave.queue.index()] as usize + offset).max().unwrap_or(0);
-    opening::ordered_already(plan, (row, dst), born, settled, |instance| {
+    opening::ordered_already(plan, (row, dst.into()), born, settled, |instance| {
         let track = from.instances.tracks[instance] as usize;
         let life = from.lifetimes.on_queues(track)[wave.queue.index()];
         // What closes the frame for an outside resource is not followed here.
@@ -184,7 +205,7 @@ fn idle_opening<const Q: usize>(
         let ended_here = states[track].outside
             || from.uses.tracks[track].is_cut()
             || states[track].current_waves[wave.queue.index()] != 0;
-        (!life.is_never() && ended_here).then_some(opening::LastUse { wave: last, scope: states[track].current })
+        (!life.is_never() && ended_here).then_some(opening::LastUse { wave: last, scope: states[track].current.into() })
     })
 }
 
@@ -209,29 +230,36 @@ fn narrow_first_stages(from: &Sources, terms: &[Terms], plan: &mut Plan) {
 
 impl<const Q: usize> Sweep<'_, '_, Q> {
     #[inline(never)]
-    fn touch(&mut self, id: usize, touch: &Touch) {
-        let need = Need {
-            scope: touch.scope,
-            layout: touch.layout,
-            class: touch.class,
-            discards: touch.does.contains(Does::DISCARD),
-        };
-        let row = touch.track as usize;
-        let current = if touch.does.contains(Does::CUT) {
-            self.touch_cells(id, touch, &need)
-        } else {
-            let state = &mut self.tracks[row];
-            let (instance, shape) = (state.instance, state.shape);
-            self.emitter.access(state, &need, || (instance, self.from.shapes[shape as usize].whole));
-            state.current
-        };
-        let retires = self.tracks[row].retires[self.emitter.queue().index()] == self.emitter.now();
-        self.emitter.dying |= std::hint::select_unpredictable(retires, current, Scope::NONE);
+    fn touch_all(&mut self, ids: &[u32]) {
+        let Sources { shapes, uses: Uses { touches, .. }, .. } = *self.from;
+        for &id in ids {
+            let touch = &touches[id as usize];
+            if !self.emitter.plain_access(&mut self.tracks[touch.track as usize], touch, shapes) {
+                self.touch(id as usize, touch);
+            }
+        }
     }
 
-    /// Gives the scope of all the track's uses so far.
     #[inline(never)]
-    fn touch_cells(&mut self, id: usize, touch: &Touch, need: &Need) -> Scope {
+    fn touch(&mut self, id: usize, touch: &Touch) {
+        let row = touch.track as usize;
+        if touch.does.contains(Does::CUT) {
+            self.touch_cells(id, touch);
+        }
+        let state = &mut self.tracks[row];
+        if touch.does.contains(Does::CUT) {
+            state.current |= as_source(touch.scope);
+        } else {
+            let (instance, shape) = (state.instance, state.shape);
+            self.emitter.access(state, &Need::of(touch), || (instance, self.from.shapes[shape as usize].whole));
+        }
+        let retires = state.retires[self.emitter.queue().index()] == self.emitter.now();
+        self.emitter.reuse.dying |= state.current.only_if(retires);
+    }
+
+    #[inline(never)]
+    fn touch_cells(&mut self, id: usize, touch: &Touch) {
+        let need = &Need::of(touch);
         let (row, now) = (touch.track as usize, self.emitter.now());
         let (about, instance) = (&self.from.uses.tracks[row], InstanceId(self.from.instances.of_track[row]));
         let grid = &self.from.uses.cells.grids[about.grid as usize];
@@ -273,7 +301,5 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
                 true
             });
         }
-        self.tracks[row].current |= as_source(need.scope);
-        self.tracks[row].current
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn ordered_already(
 pub(super) fn name_in_last_barrier(plan: &mut Plan, queue: Queue, fenced: Scope, born: Scope) {
     let last = plan.waves.iter_mut().rev().find(|wave| wave.queue == queue && !wave.before.is_empty());
     if let Some(wave) = last.filter(|_| !fenced.is_empty()) {
-        wave.before.global.src |= source_on(queue, fenced);
+        wave.before.global.src |= source_on(queue, fenced.into()).into();
         wave.before.global.dst |= born;
     }
 }

@@ -1,7 +1,8 @@
 //! What is pending on some cells of an instance, as the barrier sweep has seen it so far.
 
+use crate::systems::scope::ScopeBits;
 use crate::systems::tables::Class;
-use crate::{InstanceId, Layout, Queue, Scope};
+use crate::{InstanceId, Layout, Queue};
 
 /// One more than a wave's row, so that 0 is no wave.
 pub(super) type Stamp = u32;
@@ -25,11 +26,11 @@ pub(super) enum Opening {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct State<const Q: usize> {
     /// What the uses of this phase must come after.
-    pub source: Scope,
+    pub source: ScopeBits,
     /// The scope to which `source` is visible on `visible_on`.
-    pub visible: Scope,
+    pub visible: ScopeBits,
     /// The stages and writes of this phase.
-    pub current: Scope,
+    pub current: ScopeBits,
     pub opening: Opening,
     /// The last wave of `source` on each queue.
     pub source_waves: [Stamp; Q],
@@ -56,9 +57,9 @@ pub(super) struct State<const Q: usize> {
 impl<const Q: usize> Default for State<Q> {
     fn default() -> Self {
         Self {
-            source: Scope::NONE,
-            visible: Scope::NONE,
-            current: Scope::NONE,
+            source: ScopeBits::NONE,
+            visible: ScopeBits::NONE,
+            current: ScopeBits::NONE,
             opening: Opening::None,
             source_waves: [0; Q],
             current_waves: [0; Q],
@@ -84,8 +85,8 @@ impl<const Q: usize> State<Q> {
         if self.current_waves != [0; Q] {
             (self.source, self.source_waves, self.follows_retired) = (self.current, self.current_waves, false);
         }
-        (self.current, self.current_waves, self.class) = (Scope::NONE, [0; Q], class);
-        (self.visible, self.opening) = (Scope::NONE, Opening::None);
+        (self.current, self.current_waves, self.class) = (ScopeBits::NONE, [0; Q], class);
+        (self.visible, self.opening) = (ScopeBits::NONE, Opening::None);
     }
 
     /// Whether one barrier can serve the cells of both.
@@ -102,12 +103,7 @@ impl<const Q: usize> State<Q> {
         (self.source, self.current) = (self.source | other.source, self.current | other.current);
         self.source_waves = std::array::from_fn(|queue| self.source_waves[queue].max(other.source_waves[queue]));
         self.current_waves = std::array::from_fn(|queue| self.current_waves[queue].max(other.current_waves[queue]));
-        self.visible = match self.visible_on == other.visible_on {
-            true => {
-                Scope::new(self.visible.stages & other.visible.stages, self.visible.accesses & other.visible.accesses)
-            }
-            false => Scope::NONE,
-        };
+        self.visible = (self.visible & other.visible).only_if(self.visible_on == other.visible_on);
         if (self.opening, self.visible_on) != (other.opening, other.visible_on) {
             self.opening = Opening::None;
         }

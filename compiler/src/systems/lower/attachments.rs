@@ -1,14 +1,31 @@
 //! Checks that the attachments of a raster pass go together.
 
+use super::shapes::{Shape, Summary, packed};
 use super::{Lowering, Special, Target, options, rules};
-use crate::systems::tables::{Does, List, Touch};
-use crate::{Access, Declared, Device, Error, Load, PassId, Range, Subresources, Use};
-
+use crate::declare::rows::UseRow;
+use crate::systems::tables::{Does, List, Touch, Work, positions};
+use crate::{Access, Declared, Error, Load, PassId, Range, ResourceId, Span, Subresources, Use};
+use bumpalo::Bump;
 use std::hint::select_unpredictable;
 
-/// What an image use draws to.
-pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
-    match (declared.resource(used.resource).desc.image(), used.range) {
+/// What a checked attachment draws to.
+#[inline(always)]
+pub(crate) fn drawn_target(declared: &Declared, shape: &Shape, id: usize, touch: &Touch) -> Target {
+    match touch.does.contains(Does::PART) {
+        true => target_of(declared, &declared.use_rows()[id]).unwrap_or_default(),
+        false => shape.target,
+    }
+}
+
+/// What an image use draws to, or `None` if it has several mips.
+fn target_of(declared: &Declared, row: &UseRow) -> Option<Target> {
+    let range = declared.range(row);
+    range.image().filter(|part| part.mips.len() == 1).map(|_| target_in(declared, row.resource, range))
+}
+
+#[inline]
+fn target_in(declared: &Declared, resource: ResourceId, range: Range) -> Target {
+    match (declared.resource(resource).desc.image(), range) {
         (Some(image), Range::Image(part)) => {
             let [width, height, slices] = image.mip_size(part.mips.start);
             [width, height, slices * part.layers.len() as u32, image.samples]
@@ -17,37 +34,37 @@ pub(crate) fn target_of(declared: &Declared, used: &Use) -> Target {
     }
 }
 
-/// Enough of a pass's attachments to see that whole images plainly go together.
-pub(super) struct Tally {
-    any_target: u64,
-    every_target: u64,
-    colors: u32,
-    all: u32,
-    /// As in [`Work::attaches`](crate::systems::tables::Work::attaches).
-    pub marks: u32,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { any_target: 0, every_target: u64::MAX, colors: 0, all: 0, marks: 0 }
-    }
-}
-
-impl Tally {
-    #[inline(always)]
-    pub fn add(&mut self, at: usize, touch: &Touch, target: u64) {
-        let attaches = touch.does.contains(Does::ATTACH);
-        self.any_target |= select_unpredictable(attaches, target, 0);
-        self.every_target &= select_unpredictable(attaches, target, u64::MAX);
-        self.colors += u32::from(touch.access == Access::Color);
-        self.all += u32::from(attaches);
-        self.marks |= u32::from(attaches).wrapping_shl(at as u32);
-    }
-
-    #[inline(always)]
-    pub fn is_plain(&self, device: &Device) -> bool {
-        let agree = (self.any_target == self.every_target) & (self.any_target != 0);
-        (self.all == 0) | agree & (self.all - self.colors <= 1) & (self.colors <= device.max_color_attachments)
+/// Lists the drawn uses, and calls each pass [`Does::UNCOMMON`] unless its attachments plainly go together.
+#[inline(never)]
+pub(super) fn tally<'b>(
+    cx: &Lowering,
+    summaries: &mut [Summary],
+    touches: &[Touch],
+    work: &mut [Work],
+    special: &mut Special<'b>,
+    scratch: &'b Bump,
+) {
+    const ONE_DEPTH: u32 = 1 << 16;
+    special.drawn = positions(touches, |touch| touch.does.contains(Does::DRAWN), scratch);
+    let (rows, most_colors) = (cx.declared.use_rows(), cx.device.max_color_attachments);
+    // Of the pass so far: its colour attachments, plus `ONE_DEPTH` for each other.
+    let (mut last_pass, mut last_target, mut count, mut start) = (PassId(u32::MAX), 0, 0u32, 0);
+    for (at, &id) in (0..).zip(special.drawn) {
+        let (touch, row) = (&touches[id as usize], &rows[id as usize]);
+        let target = match row.has_detail() {
+            true => target_of(cx.declared, row).map_or(0, packed),
+            false => cx.shape(touch).packed_target,
+        };
+        let continues = std::mem::replace(&mut last_pass, touch.pass) == touch.pass;
+        let weight = select_unpredictable(touch.access == Access::Color, 1, ONE_DEPTH);
+        (count, start) = select_unpredictable(continues, (count.wrapping_add(weight), start), (weight, at));
+        let differs = continues & (std::mem::replace(&mut last_target, target) != target);
+        let work = &mut work[touch.pass.index()];
+        work.drawn = Span { start, end: at + 1 };
+        if differs | (target == 0) | (count >= 2 * ONE_DEPTH) | (count % ONE_DEPTH > most_colors) {
+            work.does |= Does::UNCOMMON;
+        }
+        special.attaches_twice |= std::mem::replace(&mut summaries[row.resource.index()].is_drawn, true);
     }
 }
 
@@ -73,7 +90,7 @@ pub(super) fn check(cx: &Lowering, pass: PassId, touches: &mut [Touch], special:
         if part.mips.len() != 1 {
             return Err(cx.invalid(touch, "an attachment is one mip, so say which"));
         }
-        let target = target_of(declared, &used);
+        let target = target_in(declared, used.resource, used.range);
         if view_mask != 0 && used.access != Access::ShadingRate {
             check_views(cx, &used, view_mask, target).map_err(|cause| cx.invalid(touch, cause))?;
             let whole = declared.resource(used.resource).desc.whole();
@@ -107,7 +124,7 @@ pub(super) fn check(cx: &Lowering, pass: PassId, touches: &mut [Touch], special:
             _ => {}
         }
         let first = first.get_or_insert(used);
-        let common = target_of(declared, first);
+        let common = target_in(declared, first.resource, first.range);
         if common != target {
             let text = |[x, y, layers, samples]: Target| format!("{x}x{y} with {layers} layers and {samples} samples");
             return Err(mismatch(first, &used, format!("one is {}, the other {}", text(common), text(target))));
@@ -140,7 +157,7 @@ fn check_resolve(cx: &Lowering, source: &Use, to: &Use, resolved: &mut List<(Use
     let format =
         |used: &Use| cx.declared.resource(used.resource).desc.image().map(|image| used.view_format(image.format));
     let aspects = |used: &Use| used.range.image().map(|part| part.aspects).unwrap_or_default();
-    let (from, target) = (target_of(cx.declared, source), target_of(cx.declared, to));
+    let [from, target] = [source, to].map(|used| target_in(cx.declared, used.resource, used.range));
     if from[3] == 1 {
         return Err("the source of a resolve is multisampled");
     }

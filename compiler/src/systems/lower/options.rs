@@ -1,42 +1,67 @@
 //! Checks and applies what a use says beyond its resource and access: range, view, stages and pin.
 
-use super::{Extent, Lowering, Special, Summary, rules};
-use crate::declare::rows::{NONE, UseFlags, UseRow};
-use crate::systems::tables::{Class, Does, Touch};
-use crate::{Access, Aspects, Desc, Error, FormatKind, ImageDesc, Load, Ownership, Range, Subresources, Use, UseId};
+use super::shapes::{Extent, Summary};
+use super::{Lowering, Special, rules};
+use crate::declare::rows::{UseFlags, UseRow};
+use crate::systems::tables::{Class, Does, Touch, Work};
+use crate::{
+    Access, Aspects, Desc, Error, FormatKind, ImageDesc, Load, Ownership, PassKind, Range, Selection, Subresources,
+    UseId,
+};
 
+/// Lowers any use whose touch has its template, and gives how much it covers.
+#[cold]
 #[inline(never)]
 pub(super) fn apply(
     cx: &Lowering,
     id: UseId,
-    summary: &Summary,
+    summary: &mut Summary,
+    touch: &mut Touch,
+    work: &mut Work,
+    special: &mut Special,
+) -> Result<Extent, Box<Error>> {
+    let row = &cx.declared.use_rows()[id.index()];
+    if touch.scope.is_empty() || !summary.allowed.contains(row.access) {
+        check_access(cx, row, summary, work.kind).map_err(|cause| cx.invalid(touch, cause))?;
+    }
+    apply_stages(cx, row, work.kind, touch).map_err(|cause| cx.invalid(touch, cause))?;
+    apply_flags(cx, row, touch).map_err(|cause| cx.invalid(touch, cause))?;
+    let until = &mut summary.used_until[usize::from(row.flags.contains(UseFlags::PREVIOUS))];
+    if *until > work.uses.start {
+        special.repeated.extend_from_slice_copy(&[UseId(*until - 1), id]);
+        work.does |= Does::TANGLED;
+    }
+    (*until, summary.declared) = (id.0 + 1, summary.declared.with(row.access));
+    work.does |= touch.does & Does::UNCOMMON;
+    if row.has_detail() { apply_detail(cx, id, row, summary.extent, touch, special) } else { Ok(summary.extent) }
+}
+
+#[inline(never)]
+fn apply_detail(
+    cx: &Lowering,
+    id: UseId,
+    row: &UseRow,
+    mut extent: Extent,
     touch: &mut Touch,
     special: &mut Special,
 ) -> Result<Extent, Box<Error>> {
-    let mut extent = Extent { bytes: summary.bytes, outputs: summary.outputs };
-    let row = &cx.declared.use_rows()[id.index()];
-    check_row(cx, row, summary, touch).map_err(|cause| cx.invalid(touch, cause))?;
-    if row.detail == NONE {
-        return Ok(extent);
-    }
-    let used = cx.declared.use_in(touch.pass, id);
-    let desc = &cx.declared.resource(row.resource).desc;
-    check_selection(desc, &used).map_err(|cause| cx.invalid(touch, cause))?;
-    let whole = desc.whole();
-    if used.range.intersection(whole) != Some(used.range) {
+    let (detail, range) = (cx.declared.detail(row), cx.declared.range(row));
+    let super::Shape { desc, whole, .. } = cx.shape(touch);
+    check_selection(desc, range, &detail.selection, row.access).map_err(|cause| cx.invalid(touch, cause))?;
+    if !whole.holds(range) {
         let (pass, resource) = (cx.declared.named_pass(touch.pass), cx.declared.named_resource(row.resource));
-        return Err(Error::OutOfBounds { pass, resource, range: used.range, whole: whole.into() }.into());
+        return Err(Error::OutOfBounds { pass, resource, range, whole: (*whole).into() }.into());
     }
-    if used.range != whole {
-        let fraction = desc.bytes_of(used.range) as f32 / extent.bytes;
+    if range != *whole {
+        let fraction = desc.bytes_of(range) as f32 / extent.bytes;
         extent = Extent { bytes: extent.bytes * fraction, outputs: extent.outputs * fraction };
-        narrow(touch, id, used.range, whole, special);
+        narrow(touch, id, range, *whole, special);
     }
-    if used.selection.cube || used.selection.format.is_some() {
+    if detail.selection.cube || detail.selection.format.is_some() {
         special.viewed.push(id);
     }
-    if let Some(writer) = used.written_by {
-        let cause = if used.access.writes() || used.previous {
+    if let Some(writer) = detail.written_by {
+        let cause = if row.access.writes() || row.flags.contains(UseFlags::PREVIOUS) {
             "only a read of this frame's contents can be pinned with `written_by`"
         } else if writer >= touch.pass {
             "`written_by` must name an earlier pass"
@@ -51,6 +76,7 @@ pub(super) fn apply(
 }
 
 /// Makes `touch` cover `range`, which is less than `whole`.
+#[inline]
 pub(super) fn narrow(touch: &mut Touch, id: UseId, range: Range, whole: Range, special: &mut Special) {
     let mut all_aspects = range;
     if let (Range::Image(part), Range::Image(whole)) = (range, whole)
@@ -63,13 +89,13 @@ pub(super) fn narrow(touch: &mut Touch, id: UseId, range: Range, whole: Range, s
     }
     if all_aspects != whole && !touch.does.contains(Does::PART) {
         touch.does |= Does::PART;
-        special.partial.push(id);
+        special.partial.push((id, range));
     }
 }
 
-fn check_row(cx: &Lowering, row: &UseRow, summary: &Summary, touch: &mut Touch) -> Result<(), String> {
-    let (track, kind) = (&cx.tracks[row.resource.index()], cx.declared.pass(touch.pass).kind);
-    let (shape, rule) = (&cx.shapes[track.shape as usize], rules::rule(row.access, row.load));
+#[cold]
+fn check_access(cx: &Lowering, row: &UseRow, summary: &Summary, kind: PassKind) -> Result<(), String> {
+    let shape = &cx.shapes[cx.tracks[row.resource.index()].shape as usize];
     if !rules::of_pass(kind).contains(row.access) {
         return Err(format!("a {kind} pass cannot make that use"));
     }
@@ -84,9 +110,14 @@ fn check_row(cx: &Lowering, row: &UseRow, summary: &Summary, touch: &mut Touch) 
     if !summary.allowed.contains(row.access) {
         return Err("its usage, which is fixed when it is made, does not allow that".into());
     }
-    if rule.does.is_empty() {
+    if rules::rule(row.access, row.load).does.is_empty() {
         return Err(format!("that use cannot have the load `{}`", row.load));
     }
+    Ok(())
+}
+
+#[inline(always)]
+fn apply_stages(cx: &Lowering, row: &UseRow, kind: PassKind, touch: &mut Touch) -> Result<(), String> {
     if !row.stages.is_empty() {
         if !kind.shader_stages().contains(row.stages) {
             return Err(format!("a {kind} pass does not run all of its stages"));
@@ -94,23 +125,29 @@ fn check_row(cx: &Lowering, row: &UseRow, summary: &Summary, touch: &mut Touch) 
         if !cx.device.shader_stages.contains(row.stages) {
             return Err("the device does not have all of its stages on".into());
         }
-        touch.scope.stages = rule.scope.stages | rule.in_shaders & rules::pipeline_stages(row.stages);
+        let rule = rules::rule(row.access, row.load);
+        touch.scope = rule.scope.in_stages(rule.scope.stages() | rule.in_shaders & rules::pipeline_stages(row.stages));
     }
     if touch.scope.is_empty() {
         return Err(format!("the device has no shader stage on that a {kind} pass runs"));
     }
+    Ok(())
+}
+
+#[inline(always)]
+fn apply_flags(cx: &Lowering, row: &UseRow, touch: &mut Touch) -> Result<(), &'static str> {
     if row.flags.contains(UseFlags::PREVIOUS) {
-        if cx.declared.resource(row.resource).ownership != Ownership::History {
-            return Err("only a history resource has `previous` contents".into());
+        if !matches!(cx.declared.resource(row.resource).ownership, Ownership::History) {
+            return Err("only a history resource has `previous` contents");
         }
         if row.access.writes() {
-            return Err("`previous` contents can only be read".into());
+            return Err("`previous` contents can only be read");
         }
-        touch.track = track.twin;
+        touch.track = cx.tracks[row.resource.index()].twin;
     }
     if row.flags.contains(UseFlags::UNORDERED) {
         if !rules::STORAGE.contains(row.access) {
-            return Err("only a storage use can be `unordered`".into());
+            return Err("only a storage use can be `unordered`");
         }
         // A write that throws earlier contents away cannot change places with the writes that made them.
         if row.load == Load::Keep {
@@ -120,34 +157,38 @@ fn check_row(cx: &Lowering, row: &UseRow, summary: &Summary, touch: &mut Touch) 
     Ok(())
 }
 
-fn check_selection(desc: &Desc, used: &Use) -> Result<(), &'static str> {
-    let selection = used.selection;
+fn check_selection(desc: &Desc, range: Range, selection: &Selection, access: Access) -> Result<(), &'static str> {
     let of_images = selection.mips.is_some()
         || selection.layers.is_some()
         || selection.aspect.is_some()
         || selection.format.is_some()
         || selection.cube;
-    match (desc, used.range) {
+    match (desc, range) {
         (Desc::Image(_), _) if selection.bytes.is_some() => Err("an image has no byte range"),
-        (Desc::Image(image), Range::Image(part)) => check_view(image, part, used),
+        (Desc::Image(image), Range::Image(part)) => check_view(image, part, selection, access),
         _ if of_images => Err("only an image has mips, layers, aspects and views"),
         (Desc::AccelerationStructure(_), _) if selection.bytes.is_some() => Err("a structure is used whole"),
         _ => Ok(()),
     }
 }
 
-fn check_view(image: &ImageDesc, part: Subresources, used: &Use) -> Result<(), &'static str> {
-    let format = used.view_format(image.format);
-    let in_shader = rules::STORAGE.with(Access::Sampled).contains(used.access);
+fn check_view(
+    image: &ImageDesc,
+    part: Subresources,
+    selection: &Selection,
+    access: Access,
+) -> Result<(), &'static str> {
+    let format = selection.format.unwrap_or(image.format);
+    let in_shader = rules::STORAGE.with(Access::Sampled).contains(access);
     if part.aspects.is_empty() || !image.format.aspects().contains(part.aspects) {
         Err("its format lacks that aspect")
-    } else if !image.format.is_compatible_with(format) {
+    } else if format != image.format && !image.format.is_compatible_with(format) {
         Err("the view's format is not compatible with its own")
-    } else if format.kind() == FormatKind::Encoded && !rules::OF_ENCODED_IMAGES.contains(used.access) {
+    } else if format.kind() == FormatKind::Encoded && !rules::OF_ENCODED_IMAGES.contains(access) {
         Err("the view's format does not allow that")
-    } else if used.selection.cube && !in_shader {
+    } else if selection.cube && !in_shader {
         Err("only a sampled or storage use can view it as a cube")
-    } else if used.selection.cube
+    } else if selection.cube
         && (image.size[0] != image.size[1] || image.samples > 1 || !part.layers.len().is_multiple_of(6))
     {
         Err("a cube view takes square, single-sampled layers in sixes")

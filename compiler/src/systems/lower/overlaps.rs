@@ -2,7 +2,7 @@
 
 use super::{Lowering, rules};
 use crate::systems::tables::{Class, Does, List, Touch};
-use crate::{Access, AccessSet, Error, Layout, PassId, Range, Subresources, UseId};
+use crate::{Access, AccessSet, Error, Layout, Range, Span, Subresources, UseId};
 
 /// A use of one mip, or of bytes, as an interval of layers or bytes.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,18 +15,19 @@ pub(super) struct Piece {
     at: u32,
 }
 
-/// O(n log n) in the pass's uses: a sweep keeps one open piece for each way of using a track.
+/// O(n log n) in the pass's tangled uses: a sweep keeps one open piece for each way of using a track.
 #[inline(never)]
 pub(super) fn reconcile(
     cx: &Lowering,
-    pass: PassId,
+    uses: Span,
     touches: &mut [Touch],
     pieces: &mut List<Piece>,
 ) -> Result<(), Box<Error>> {
     pieces.clear();
-    for ((at, used), touch) in (0..).zip(cx.declared.uses(pass)).zip(&*touches) {
+    let rows = (0..).zip(&cx.declared.use_rows()[uses.rows()]);
+    for ((at, row), touch) in rows.zip(&*touches).filter(|(_, touch)| touch.does.contains(Does::TANGLED)) {
         let track = touch.track;
-        match used.range {
+        match cx.declared.range(row) {
             Range::Bytes { start, end } => pieces.push(Piece { track, mip: 0, start, end, at }),
             Range::Image(Subresources { mips, layers, .. }) => {
                 let (start, end) = (layers.start.into(), layers.end.into());
@@ -49,7 +50,7 @@ pub(super) fn reconcile(
                     let other = &touches[earlier.at as usize];
                     if earlier.end > piece.start {
                         if conflicts(this, other) {
-                            return Err(conflict(cx, pass, earlier.at, piece.at).into());
+                            return Err(conflict(cx, uses.start + earlier.at, uses.start + piece.at).into());
                         }
                         writes |= (this.does | other.does).contains(Does::WRITE) && this.class != Class::Unordered;
                         layouts_differ |= this.layout != other.layout;
@@ -108,9 +109,9 @@ fn common_layout(accesses: AccessSet, written: Does, read: Does) -> Layout {
 }
 
 #[cold]
-fn conflict(cx: &Lowering, pass: PassId, a: u32, b: u32) -> Error {
-    let first_id = cx.declared.use_ids(pass).start;
-    let [first, second] = [a.min(b), a.max(b)].map(|at| cx.declared.use_in(pass, UseId(first_id + at)));
+fn conflict(cx: &Lowering, a: u32, b: u32) -> Error {
+    let pass = cx.declared.pass_of(UseId(a));
+    let [first, second] = [a.min(b), a.max(b)].map(|id| cx.declared.use_in(pass, UseId(id)));
     Error::Conflict {
         pass: cx.declared.named_pass(pass),
         resource: cx.declared.named_resource(first.resource),

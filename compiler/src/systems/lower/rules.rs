@@ -1,9 +1,9 @@
 //! What each access means to Vulkan: where it is legal, and its stages, accesses and layout.
 
+use crate::systems::scope::ScopeBits;
 use crate::systems::tables::{Class, Does, Touch};
 use crate::{
-    Access, AccessSet, Accesses, Desc, Device, FormatKind, Layout, Load, PassKind, Queue, Scope, ShaderStages, Stages,
-    State,
+    Access, AccessSet, Accesses, Desc, Device, FormatKind, Layout, Load, PassKind, Queue, ShaderStages, Stages, State,
 };
 use Access::*;
 
@@ -52,9 +52,10 @@ pub(crate) const fn of_pass(kind: PassKind) -> AccessSet {
 }
 
 pub(crate) const DEPTH_TESTS: Stages = Stages::EARLY_FRAGMENT_TESTS.union(Stages::LATE_FRAGMENT_TESTS);
-pub(crate) const INPUT_READ: Scope = Scope::new(Stages::FRAGMENT_SHADER, Accesses::INPUT_ATTACHMENT_READ);
+pub(crate) const INPUT_READ: ScopeBits = ScopeBits::new(Stages::FRAGMENT_SHADER, Accesses::INPUT_ATTACHMENT_READ);
 /// What a resolve does to its source, be that colour or depth.
-pub(crate) const RESOLVE_READ: Scope = Scope::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
+pub(crate) const RESOLVE_READ: ScopeBits =
+    ScopeBits::new(Stages::COLOR_ATTACHMENT_OUTPUT, Accesses::COLOR_ATTACHMENT_READ);
 
 const SHADERS: [Stages; 8] = [
     Stages::VERTEX_SHADER,
@@ -70,19 +71,22 @@ const SHADERS: [Stages; 8] = [
 /// The pipeline stages of some shader stages.
 #[inline]
 pub(crate) const fn pipeline_stages(shaders: ShaderStages) -> Stages {
-    let (mut stages, mut left) = (Stages::empty(), shaders.bits());
-    while left != 0 {
-        stages = stages.union(SHADERS[left.trailing_zeros() as usize]);
-        left &= left - 1;
-    }
-    stages
+    static OF_BITS: [Stages; 256] = {
+        let (mut table, mut bits) = ([Stages::empty(); 256], 1usize);
+        while bits < table.len() {
+            table[bits] = table[bits & (bits - 1)].union(SHADERS[bits.trailing_zeros() as usize]);
+            bits += 1;
+        }
+        table
+    };
+    OF_BITS[shaders.bits() as usize]
 }
 
 /// One access with one load.
 #[derive(Clone, Copy)]
 pub(crate) struct Rule {
     /// Its stages outside shaders, and its accesses.
-    pub scope: Scope,
+    pub scope: ScopeBits,
     /// Every stage if it happens in the pass's shaders, and else none.
     pub in_shaders: Stages,
     /// Empty if the load does not go with the access.
@@ -154,7 +158,7 @@ const fn make_rule(access: Access, load: Load) -> Rule {
         _ => Does::empty(),
     };
     Rule {
-        scope: Scope::new(stages, accesses),
+        scope: ScopeBits::new(stages, accesses),
         in_shaders: if IN_SHADERS.contains(access) { S::all() } else { S::empty() },
         does,
         layouts: [Layout::Undefined, color, depth],
@@ -184,6 +188,7 @@ impl Texels {
         }
     }
 
+    #[inline]
     pub fn layout_in(self, state: State) -> Layout {
         match state {
             _ if self == Self::None => Layout::Undefined,
@@ -210,25 +215,34 @@ impl State {
     }
 }
 
-/// A use of a whole resource with no options, in every shader stage of its pass's kind. It has no stage if the access
-/// does not go with the kind or the load.
-pub(crate) type Templates = [[[Touch; 3]; Access::ALL.len()]; Texels::ALL.len()];
+/// A use of a whole resource with no options, in every shader stage of its pass's kind.
+#[derive(Clone, Copy)]
+pub(super) struct Template {
+    /// It has no stage if the access does not go with the kind or the load.
+    pub touch: Touch,
+    /// Its access, unless it is invalid or [`Does::UNCOMMON`].
+    pub plain: AccessSet,
+    /// All ones if it writes.
+    pub write_mask: u32,
+}
 
-pub(crate) fn templates(kind: PassKind) -> &'static Templates {
-    static OF_KIND: [Templates; 4] = {
-        let (mut table, mut i) = ([[[[Touch::NONE; 3]; Access::ALL.len()]; 4]; 4], 0);
+#[inline(always)]
+pub(super) fn template(kind: PassKind, texels: Texels, access: Access, load: Load) -> &'static Template {
+    static ALL: [[[[Template; 4]; 4]; 4]; Access::ALL.len()] = {
+        let blank = Template { touch: Touch::NONE, plain: AccessSet::EMPTY, write_mask: 0 };
+        let (mut table, mut i) = ([[[[blank; 4]; 4]; 4]; Access::ALL.len()], 0);
         while i < 16 * 3 * Access::ALL.len() {
             let (kind, texels, load, access) = (i % 4, i / 4 % 4, i / 16 % 3, i / 48);
-            table[kind][texels][access][load] =
-                template(PassKind::ALL[kind], Texels::ALL[texels], Access::ALL[access], Load::ALL[load]);
+            table[access][kind][texels][load] =
+                make_template(PassKind::ALL[kind], Texels::ALL[texels], Access::ALL[access], Load::ALL[load]);
             i += 1;
         }
         table
     };
-    &OF_KIND[kind as usize]
+    &ALL[access as usize][kind as usize][texels as usize][load as usize]
 }
 
-const fn template(kind: PassKind, texels: Texels, access: Access, load: Load) -> Touch {
+const fn make_template(kind: PassKind, texels: Texels, access: Access, load: Load) -> Template {
     let rule = make_rule(access, load);
     let mut does = rule.does.union(Does::FIRST_PLANE);
     if matches!(texels, Texels::DepthAndStencil) {
@@ -241,17 +255,16 @@ const fn template(kind: PassKind, texels: Texels, access: Access, load: Load) ->
         does = does.union(Does::UNCOMMON);
     }
     let stages = match of_pass(kind).contains(access) && !rule.does.is_empty() {
-        true => rule.scope.stages.union(rule.in_shaders.intersection(pipeline_stages(kind.shader_stages()))),
+        true => rule.scope.stages().union(rule.in_shaders.intersection(pipeline_stages(kind.shader_stages()))),
         false => Stages::empty(),
     };
     let class = if access.writes() { Class::Exclusive } else { Class::Read };
-    Touch {
-        scope: Scope::new(stages, rule.scope.accesses),
-        does,
-        access,
-        layout: texels.layout(&rule),
-        class,
-        ..Touch::NONE
+    let (scope, layout) = (rule.scope.in_stages(stages), texels.layout(&rule));
+    let is_plain = !stages.is_empty() && !does.contains(Does::UNCOMMON);
+    Template {
+        touch: Touch { scope, does, access, layout, class, ..Touch::NONE },
+        plain: if is_plain { AccessSet::of(&[access]) } else { AccessSet::EMPTY },
+        write_mask: if access.writes() { u32::MAX } else { 0 },
     }
 }
 
@@ -268,11 +281,12 @@ const TRANSFERS: Stages = Stages::COPY.union(Stages::BLIT).union(Stages::CLEAR);
 
 /// `scope` as the source of a dependency: only writes need to be made available.
 #[inline]
-pub(crate) fn as_source(scope: Scope) -> Scope {
-    Scope::new(scope.stages, scope.accesses & WRITES)
+pub(crate) fn as_source(scope: ScopeBits) -> ScopeBits {
+    scope & ScopeBits::new(Stages::from_bits_retain(u32::MAX), WRITES)
 }
 
 /// The stages that a barrier on `queue` may name.
+#[inline]
 pub(crate) fn stages_on(queue: Queue) -> Stages {
     let anywhere = TRANSFERS | Stages::HOST | Stages::ALL_COMMANDS;
     let computing = Stages::COMPUTE_SHADER
@@ -288,23 +302,24 @@ pub(crate) fn stages_on(queue: Queue) -> Stages {
 
 /// The part of a source scope that can have happened on `queue`.
 #[inline]
-pub(crate) fn source_on(queue: Queue, source: Scope) -> Scope {
+pub(crate) fn source_on(queue: Queue, source: ScopeBits) -> ScopeBits {
     if queue == Queue::Graphics {
         return source;
     }
-    let stages = source.stages & stages_on(queue);
+    let stages = source.stages() & stages_on(queue);
     let possible = WRITERS.iter().filter(|(_, by)| stages.intersects(*by)).map(|(access, _)| *access).collect();
-    Scope::new(stages, source.accesses & possible)
+    ScopeBits::new(stages, source.accesses() & possible)
 }
 
 /// The scope of an access outside the graph, in every stage of `queue` that can make it.
-pub(crate) fn outside_scope(access: Access, queue: Queue, device: &Device) -> Scope {
+#[inline]
+pub(crate) fn outside_scope(access: Access, queue: Queue, device: &Device) -> ScopeBits {
     let rule = rule(access, Load::Keep);
-    let mut stages = (rule.scope.stages | rule.in_shaders & pipeline_stages(ShaderStages::all()))
+    let mut stages = (rule.scope.stages() | rule.in_shaders & pipeline_stages(ShaderStages::all()))
         - pipeline_stages(!device.shader_stages);
     if access == AccelRead {
         let tracing = if device.ray_query { stages } else { stages & Stages::RAY_TRACING_SHADER };
         stages = tracing | Stages::ACCELERATION_STRUCTURE_BUILD;
     }
-    Scope::new(stages & stages_on(queue), rule.scope.accesses)
+    rule.scope.in_stages(stages & stages_on(queue))
 }

@@ -59,7 +59,16 @@ fn anneal(
     let Profile { lives, live, .. } = Profile::of_lives(dag, Profile::new(dag, levels, scratch).lives, depth, scratch);
     let (successors, changes) = (dag.successors(scratch), List::new_in(scratch));
     let per_byte = (peak as f32).recip();
-    let mut it = Annealer { dag, holders: dag.holders(scratch), levels, lives, live, changes, per_byte, steps: 0 };
+    let mut it = Annealer {
+        dag,
+        holders: dag.holders(scratch),
+        levels,
+        lives: scratch.alloc_slice_copy(lives),
+        live,
+        changes,
+        per_byte,
+        steps: 0,
+    };
     let (mut pending, mut undo) = (List::new_in(scratch), List::new_in(scratch));
     let budget = (STEPS_FOR_EACH * best.len()).min(MOST_STEPS);
     while it.steps < budget {

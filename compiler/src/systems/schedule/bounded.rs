@@ -21,7 +21,7 @@ pub(crate) fn level_by_level<'b>(dag: &Dag, levels: &[u32], profile: &Profile, s
 /// Depth first, starting with the input whose peak most exceeds its result. That is the best order for a tree.
 pub(crate) fn depth_first<'b>(dag: &Dag, scratch: &'b Bump) -> Sequence<'b> {
     let count = dag.nodes.len();
-    let mut before = predecessors(count, dag.edges.iter().copied(), scratch);
+    let mut before = predecessors(count, dag.edges, scratch);
     let (results, peaks) = (filled(scratch, count, 0u64), filled(scratch, count, 0u64));
     let (born, is_input) = (filled(scratch, dag.bytes.len(), false), filled(scratch, count, false));
     for node in 0..count {
@@ -38,7 +38,8 @@ pub(crate) fn depth_first<'b>(dag: &Dag, scratch: &'b Bump) -> Sequence<'b> {
         peaks[node] = peak.max(held + results[node]);
     }
     let sinks = (0..count as u32).filter(|&node| !is_input[node as usize]);
-    let nodes = stable_order(sinks, &before, scratch).expect("the graph has no cycle");
+    let before = |node: u32| before.of(node as usize).iter().copied();
+    let nodes = stable_order(count, sinks, before, |_| {}, scratch).expect("the graph has no cycle");
     Sequence::new(dag, nodes.into_bump_slice(), scratch)
 }
 

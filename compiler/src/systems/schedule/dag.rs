@@ -1,9 +1,10 @@
 //! What is scheduled: nodes, each one pass or one merged group, in a topological order.
 
+use super::profile::Life;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::{Edge, Uses};
-use crate::systems::order::{predecessors, stable_order};
-use crate::systems::tables::{Buckets, List, filled};
+use crate::systems::order::stable_order;
+use crate::systems::tables::{Buckets, List, Work, fill_gaps, filled};
 use crate::systems::timeline::Burden;
 use crate::{PassId, Queue, Span};
 use bumpalo::Bump;
@@ -12,11 +13,18 @@ use bumpalo::Bump;
 pub(crate) struct Node {
     /// Rows of [`Dag::members`].
     pub members: Span,
-    /// Rows of [`Dag::holds`].
-    pub holds: Span,
+
     pub burden: Burden,
     pub lowest: Queue,
     pub pinned: Option<Queue>,
+}
+
+impl Node {
+    #[inline]
+    fn of_pass(work: &Work, rank: usize) -> Self {
+        let burden = Burden { cost_us: work.cost_us, share: work.share, alone: work.is_raster() };
+        Self { members: Span::new(rank, rank + 1), burden, lowest: work.lowest, pinned: work.pinned }
+    }
 }
 
 /// A node needs a transient track in memory.
@@ -35,6 +43,10 @@ pub(crate) struct Dag<'a> {
     pub firsts: &'a [u32],
     /// Sorted by node, with no pair twice.
     pub holds: &'a [Hold],
+    /// Each node's first hold, and then the end.
+    pub first_holds: &'a [u32],
+    /// The first and the last node that use each track.
+    pub lives: &'a [Life],
     /// The estimated size of each track.
     pub bytes: &'a [u64],
 }
@@ -42,66 +54,80 @@ pub(crate) struct Dag<'a> {
 impl<'a> Dag<'a> {
     /// A node for each pass.
     pub fn of_passes(uses: Uses, order: &'a [PassId], edges: &'a [Edge], firsts: &'a [u32], scratch: &'a Bump) -> Self {
-        let groups = (0..order.len()).map(|rank| Span::new(rank, rank + 1));
-        Self::new(uses, order, groups, (edges, firsts), scratch)
+        let node_of = filled(scratch, uses.work.len(), NONE);
+        let nodes = scratch.alloc_slice_fill_iter(order.iter().enumerate().map(|(rank, pass)| {
+            node_of[pass.index()] = rank as u32;
+            Node::of_pass(&uses.work[pass.index()], rank)
+        }));
+        let bytes = scratch.alloc_slice_fill_iter(uses.tracks.iter().map(|track| track.bytes));
+        Self { nodes, members: order, edges, firsts, holds: &[], first_holds: &[], lives: &[], bytes }
+            .with_holds(uses, node_of, scratch)
     }
 
     /// A node for each group of this graph's nodes that have one leader.
     pub fn merged(&self, uses: Uses, leaders: &[u32], scratch: &'a Bump) -> Self {
-        let ranks = self.nodes.len();
-        let between =
-            self.edges.iter().map(|edge| Edge { from: leaders[edge.from as usize], to: leaders[edge.to as usize] });
-        let before = predecessors(ranks, between.filter(|edge| edge.from != edge.to), scratch);
-        let firsts = (0..ranks as u32).filter(|&rank| leaders[rank as usize] == rank);
-        let order = stable_order(firsts, &before, scratch).expect("merging makes no cycle");
-        let node_of = filled(scratch, ranks, NONE);
-        let (mut edges, firsts) =
-            (List::with_capacity_in(before.items.len(), scratch), filled(scratch, order.len() + 1, 0));
-        for (to, &leader) in (0..).zip(&order) {
-            node_of[leader as usize] = to;
-            let distinct = before.of(leader as usize).chunk_by(|a, b| a == b);
-            edges.extend(distinct.map(|from| Edge { from: node_of[from[0] as usize], to }));
-            firsts[to as usize + 1] = edges.len() as u32;
-        }
-        let pairs = leaders.iter().zip(self.members).map(|(&leader, pass)| (node_of[leader as usize], pass.0));
-        let groups = Buckets::new(order.len(), pairs, scratch);
-        let members = scratch.alloc_slice_fill_iter(groups.items.iter().copied().map(PassId));
-        Self::new(
-            uses,
-            members,
-            (0..order.len()).map(|node| groups.span(node)),
-            (edges.into_bump_slice(), firsts),
-            scratch,
-        )
+        let count = self.nodes.len();
+        let groups = Buckets::new(count, leaders.iter().copied().zip(0..), scratch);
+        let before = |leader: u32| {
+            let ranks = groups.of(leader as usize).iter().flat_map(|&rank| self.before(rank as usize));
+            ranks.map(|rank| leaders[rank]).filter(move |&other| other != leader)
+        };
+        let firsts = (0..count as u32).filter(|&rank| leaders[rank as usize] == rank);
+        let order =
+            stable_order(count, firsts, before, <[u32]>::sort_unstable, scratch).expect("merging makes no cycle");
+
+        // For each leader, its node, and the last node that follows it.
+        let (of_leader, node_of) = (filled(scratch, count, (NONE, NONE)), filled(scratch, uses.work.len(), NONE));
+        let (mut members, mut edges) =
+            (List::with_capacity_in(count, scratch), List::with_capacity_in(self.edges.len(), scratch));
+        let firsts = filled(scratch, order.len() + 1, 0);
+        let nodes = scratch.alloc_slice_fill_iter(order.iter().enumerate().map(|(row, &leader)| {
+            let (to, group) = (row as u32, groups.of(leader as usize));
+            of_leader[leader as usize].0 = to;
+            before(leader).for_each(|other| {
+                let (from, follower) = &mut of_leader[other as usize];
+                if std::mem::replace(follower, to) != to {
+                    edges.push(Edge { from: *from, to });
+                }
+            });
+            firsts[row + 1] = edges.len() as u32;
+            let mut node =
+                Node { members: Span::new(members.len(), members.len() + group.len()), ..self.nodes[leader as usize] };
+            let (mut cost_us, mut busy_us) = (0.0, 0.0);
+            for &rank in group {
+                let (pass, burden) = (self.members[rank as usize], self.nodes[rank as usize].burden);
+                (cost_us, busy_us, node_of[pass.index()]) =
+                    (cost_us + burden.cost_us, busy_us + burden.cost_us * burden.share, to);
+                members.push(pass);
+            }
+            if group.len() > 1 && cost_us > 0.0 {
+                (node.burden.cost_us, node.burden.share) = (cost_us, busy_us / cost_us);
+            }
+            node
+        }));
+        Self { nodes, members: members.into_bump_slice(), edges: edges.into_bump_slice(), firsts, ..*self }
+            .with_holds(uses, node_of, scratch)
     }
 
-    fn new(
-        uses: Uses,
-        members: &'a [PassId],
-        groups: impl ExactSizeIterator<Item = Span>,
-        (edges, firsts): (&'a [Edge], &'a [u32]),
-        scratch: &'a Bump,
-    ) -> Self {
-        let bytes = scratch.alloc_slice_fill_iter(uses.tracks.iter().map(|track| track.bytes));
-        let holder = filled(scratch, bytes.len(), NONE);
-        let (holds, mut held) = (filled(scratch, uses.touches.len() + 1, Hold::default()), 0);
-        let nodes = scratch.alloc_slice_fill_iter(groups.enumerate().map(|(node, group)| {
-            let (start, node) = (held, node as u32);
-            let first = &uses.work[members[group.start as usize].index()];
-            let (mut cost_us, mut busy_us) = (0.0, 0.0);
-            for work in members[group.rows()].iter().map(|pass| &uses.work[pass.index()]) {
-                (cost_us, busy_us) = (cost_us + work.cost_us, busy_us + work.cost_us * work.share);
-                for touch in &uses.touches[work.uses.rows()] {
-                    holds[held] = Hold { track: touch.track, node };
-                    let new = std::mem::replace(&mut holder[touch.track as usize], node) != node;
-                    held += usize::from(new & (bytes[touch.track as usize] != 0));
-                }
+    /// `node_of` has each member's node.
+    #[inline(never)]
+    fn with_holds(self, uses: Uses, node_of: &[u32], scratch: &'a Bump) -> Self {
+        let bytes = self.bytes;
+        let lives = filled(scratch, bytes.len(), Life { first: NONE, last: NONE });
+        let holds = filled(scratch, uses.touches.len(), Hold { track: NONE, node: 0 });
+        let (first_holds, mut held) = (filled(scratch, self.nodes.len() + 1, 0), 0);
+        let ends = &mut first_holds[1..];
+        for passes in self.members.chunk_by(|a, b| a.0 + 1 == b.0) {
+            for touch in uses.of_run(passes) {
+                let (track, node) = (touch.track as usize, node_of[touch.pass.index()]);
+                holds[held] = Hold { track: touch.track, node };
+                held += usize::from((lives[track].last != node) & (bytes[track] != 0));
+                lives[track] = Life { first: lives[track].first.min(node), last: node };
+                ends[node as usize] = held as u32;
             }
-            let share = if group.len() > 1 && cost_us > 0.0 { busy_us / cost_us } else { first.share };
-            let burden = Burden { cost_us, share, alone: first.raster };
-            Node { members: group, holds: Span::new(start, held), burden, lowest: first.lowest, pinned: first.pinned }
-        }));
-        Self { nodes, members, edges, firsts, holds: &holds[..held], bytes }
+        }
+        fill_gaps(first_holds);
+        Self { holds: &holds[..held], first_holds, lives, ..self }
     }
 
     #[inline]
@@ -115,10 +141,16 @@ impl<'a> Dag<'a> {
         self.before(node).fold(0, |earliest, from| earliest.max(levels[from] + 1))
     }
 
+    /// A node's rows of the holds.
+    #[inline]
+    pub fn holds_of(&self, node: usize) -> std::ops::Range<usize> {
+        self.first_holds[node] as usize..self.first_holds[node + 1] as usize
+    }
+
     /// The transient tracks that a node needs.
     #[inline]
     pub fn held_by(&self, node: usize) -> impl Iterator<Item = usize> + Clone + use<'a> {
-        self.holds[self.nodes[node].holds.rows()].iter().map(|hold| hold.track as usize)
+        self.holds[self.holds_of(node)].iter().map(|hold| hold.track as usize)
     }
 
     pub fn successors<'b>(&self, scratch: &'b Bump) -> Buckets<'b> {

@@ -1,9 +1,9 @@
 //! A choice of level and queue for each node, laid out as waves with their waits. O(nodes + edges).
 
-use super::dag::Dag;
+use super::dag::{Dag, Node};
 use super::profile::depth;
 use crate::systems::clocks::{Clock, settle_waits};
-use crate::systems::tables::{Buckets, List, filled};
+use crate::systems::tables::{Buckets, filled};
 use crate::systems::timeline::{Barriers, Model};
 use crate::{Device, Queue, Span, Wave, WaveId};
 use bumpalo::Bump;
@@ -60,31 +60,36 @@ impl<'b> Draft<'b> {
     pub fn new(dag: &Dag, choice: Choice, keep_order: bool, waves: &mut Vec<Wave>, scratch: &'b Bump) -> Self {
         let Choice { levels, queues, pace } = choice;
         let several = choice.has_several_queues();
-        let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
+        let lanes = if several { Queue::ALL.len() } else { 1 };
+        // Dispatches overlap only if no render pass stands between them, so those come last in a wave.
+        let key = |(node, (about, &level)): (usize, (&Node, &u32))| {
+            let wave = if several { level * lanes as u32 + queues[node].index() as u32 } else { level };
+            (2 * wave + u32::from(about.burden.alone & !keep_order), node as u32)
+        };
+        let depth = depth(levels);
+        let nodes = Buckets::new(2 * lanes * depth, dag.nodes.iter().zip(levels).enumerate().map(key), scratch);
         waves.clear();
-        let mut later = List::new_in(scratch);
         let (mut last_waves, mut trailed) = ([None; 3], None);
-        for level in 0..nodes.keys() {
-            let (mut start, level) = (nodes.span(level).start as usize, nodes.of_mut(level));
-            if several {
-                level.sort_unstable_by_key(|&node| (queues[node as usize], node));
-            }
+        for level in 0..depth {
             let lower = last_waves;
-            for wave in level.chunk_by_mut(|&a, &b| !several || queues[a as usize] == queues[b as usize]) {
-                if !keep_order && wave.len() > 1 {
-                    render_passes_last(dag, wave, &mut later);
+            for &queue in &Queue::ALL[..lanes] {
+                let key = 2 * (level * lanes + queue.index());
+                let steps = Span { start: nodes.span(key).start, end: nodes.span(key + 1).end };
+                if steps.is_empty() {
+                    continue;
                 }
-                let queue = choice.queue(wave[0] as usize);
-                let mut waits = match pace {
-                    Pace::Free => [None; 3],
-                    Pace::Trailing => [trailed, None, None],
-                    Pace::Lockstep => lower,
-                };
-                trailed = if queue == Queue::Graphics { last_waves[0] } else { trailed };
-                waits[queue.index()] = None;
-                last_waves[queue.index()] = Some(WaveId(waves.len() as u32));
-                waves.push(Wave { queue, waits, steps: Span::new(start, start + wave.len()), ..Wave::default() });
-                start += wave.len();
+                let mut waits = [None; 3];
+                if several {
+                    waits = match pace {
+                        Pace::Free => waits,
+                        Pace::Trailing => [trailed, None, None],
+                        Pace::Lockstep => lower,
+                    };
+                    trailed = if queue == Queue::Graphics { last_waves[0] } else { trailed };
+                    waits[queue.index()] = None;
+                    last_waves[queue.index()] = Some(WaveId(waves.len() as u32));
+                }
+                waves.push(Wave { queue, waits, steps, ..Wave::default() });
             }
         }
         Self {
@@ -110,18 +115,4 @@ fn add_waits<'b>(dag: &Dag, nodes: &[u32], queues: &[Queue], waves: &mut [Wave],
         *wait = (*wait).max(Some(wave_of[edge.from as usize]));
     }
     settle_waits(waves, scratch)
-}
-
-/// Dispatches overlap only if no render pass stands between them.
-#[inline]
-fn render_passes_last(dag: &Dag, wave: &mut [u32], later: &mut List<u32>) {
-    later.resize(later.len().max(wave.len()), 0);
-    let (mut kept, mut moved) = (0, 0);
-    for at in 0..wave.len() {
-        let node = wave[at];
-        let alone = dag.nodes[node as usize].burden.alone;
-        (wave[kept], later[moved]) = (node, node);
-        (kept, moved) = (kept + usize::from(!alone), moved + usize::from(alone));
-    }
-    wave[kept..].copy_from_slice(&later[..moved]);
 }

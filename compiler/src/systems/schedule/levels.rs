@@ -55,7 +55,7 @@ pub(crate) fn merged_or_not<'b>(
 }
 
 /// The fewest levels that fit the cap, or else those with the lowest peak.
-fn choose<'b>(brief: &Brief, dag: &Dag, scratch: &'b Bump) -> Levels<'b> {
+fn choose<'b>(brief: &Brief, dag: &Dag<'b>, scratch: &'b Bump) -> Levels<'b> {
     let Brief { options, cap, .. } = *brief;
     let measured = |of_node: &'b [u32]| Levels { of_node, peak: Profile::new(dag, of_node, scratch).peak };
     if let Some(seed) = options.shuffle {

@@ -43,14 +43,16 @@ pub(crate) fn live_bytes(len: usize, lives: impl Iterator<Item = (Life, u64)>, s
         live[life.first as usize] = live[life.first as usize].wrapping_add(bytes);
         live[life.last as usize + 1] = live[life.last as usize + 1].wrapping_sub(bytes);
     }
-    for at in 1..len {
-        live[at] = live[at].wrapping_add(live[at - 1]);
+    let mut total = 0u64;
+    for live in &mut *live {
+        total = total.wrapping_add(*live);
+        *live = total;
     }
     &mut live[..len]
 }
 
 pub(crate) struct Profile<'b> {
-    pub lives: &'b mut [Life],
+    pub lives: &'b [Life],
     pub live: &'b mut [u64],
     pub peak: u64,
 }
@@ -64,7 +66,7 @@ impl<'b> Profile<'b> {
         Self::of_lives(dag, lives, depth(levels), scratch)
     }
 
-    pub fn of_lives(dag: &Dag, lives: &'b mut [Life], depth: usize, scratch: &'b Bump) -> Self {
+    pub fn of_lives(dag: &Dag, lives: &'b [Life], depth: usize, scratch: &'b Bump) -> Self {
         let live = live_bytes(depth, lives.iter().copied().zip(dag.bytes.iter().copied()), scratch);
         Self { peak: live.iter().copied().max().unwrap_or(0), lives, live }
     }
@@ -90,8 +92,8 @@ impl<'b> Sequence<'b> {
     }
 
     /// The nodes in their own order, which is the declared one unless merging moved some.
-    pub fn declared(dag: &Dag, scratch: &'b Bump) -> Self {
+    pub fn declared(dag: &Dag<'b>, scratch: &'b Bump) -> Self {
         let nodes = scratch.alloc_slice_fill_iter(0..dag.nodes.len() as u32);
-        Self { nodes, profile: Profile::new(dag, nodes, scratch) }
+        Self { nodes, profile: Profile::of_lives(dag, dag.lives, nodes.len(), scratch) }
     }
 }

@@ -30,9 +30,9 @@ pub(crate) fn pull_up<'b>(dag: &Dag, levels: &mut [u32], scratch: &'b Bump) -> P
         lives[hold.track as usize] = later.with(levels[hold.node as usize]);
     }
     lives.fill(Life::NEVER);
-    for (node, about) in dag.nodes.iter().enumerate() {
+    for node in 0..dag.nodes.len() {
         let (earliest, mut level) = (dag.earliest(node, levels), levels[node]);
-        let (holds, later) = (&dag.holds[about.holds.rows()], &later[about.holds.rows()]);
+        let (holds, later) = (&dag.holds[dag.holds_of(node)], &later[dag.holds_of(node)]);
         for _ in 0..MOST_MOVES {
             if level <= earliest {
                 break;

@@ -6,6 +6,7 @@
 mod tree;
 
 use super::cells::Cells;
+use super::lower::Special;
 use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
@@ -35,11 +36,16 @@ impl VersionId {
 }
 
 /// What one write left, or the join of two versions.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Version {
-    /// The use that wrote it, or [`NONE`] for a join.
-    pub writer: u32,
-    pub parts: [VersionId; 2],
+#[derive(Clone, Copy)]
+pub(crate) enum Version {
+    Written(PassId, UseId),
+    Joined([VersionId; 2]),
+}
+
+impl Default for Version {
+    fn default() -> Self {
+        Self::Joined([VersionId::OUTSIDE; 2])
+    }
 }
 
 /// The content edges of one use, for each plane. `writes` means nothing unless it writes that plane.
@@ -50,11 +56,11 @@ pub(crate) struct Content {
 }
 
 pub(crate) struct Versioned<'b> {
-    /// The final contents of what outlives the frame, histories aside, each with its track.
-    pub roots: List<'b, (VersionId, u32)>,
+    /// What this frame leaves in what outlives it, histories aside.
+    pub roots: List<'b, VersionId>,
     /// Reads of unwritten contents, which are errors if their passes are live.
     pub unwritten: List<'b, (UseId, crate::Range)>,
-    /// Whether some transient is overwritten whole, so that renaming has work to do.
+    /// Whether some track is [`Track::rewritten`].
     pub rewrites: bool,
 }
 
@@ -81,7 +87,7 @@ impl Joiner<'_, '_> {
         match (a.index(), b.index()) {
             (0, only) | (only, 0) => Ok(only as u32),
             (first, second) if first == second => Ok(first as u32),
-            _ => self.0.push(Version { writer: NONE, parts: [a, b] }),
+            _ => self.0.push(Version::Joined([a, b])),
         }
     }
 }
@@ -89,7 +95,7 @@ impl Joiner<'_, '_> {
 struct Sweep<'a, 'b, 'f, 'r, 'c> {
     declared: &'a Declared<'a>,
     cells: &'a Cells<'a>,
-    tracks: &'a [Track],
+    tracks: &'a mut [Track],
     joiner: Joiner<'r, 'c>,
     /// The contents of each plane of each uncut track.
     current: &'b mut [[VersionId; 2]],
@@ -102,24 +108,26 @@ struct Sweep<'a, 'b, 'f, 'r, 'c> {
 pub(crate) fn make_versions<'b>(
     declared: &Declared,
     cells: &Cells,
-    tracks: &[Track],
+    tracks: &mut [Track],
     work: &[Work],
     touches: &[Touch],
-    pins: &[(PassId, UseId)],
+    special: &Special,
     contents: &mut [Content],
     versions: &mut Rows<Version>,
     (lasting, scratch): (&'b Bump, &Bump),
 ) -> Result<Versioned<'b>, Stop> {
+    let pins = &*special.pins;
     check_pins(declared, tracks, work, touches, pins, scratch)?;
-    versions.push(Version { writer: NONE, parts: [VersionId::OUTSIDE; 2] })?;
+    // One past the last pass stands for the world outside.
+    versions.push(Version::Written(PassId(work.len() as u32), UseId(NONE)))?;
     let current = filled(scratch, tracks.len(), [VersionId::UNWRITTEN; 2]);
-    let mut outside = List::new_in(scratch);
-    for row in (0..declared.resources().len()).filter(|&row| !tracks[row].is_transient()) {
+    let mut outside = List::with_capacity_in(special.outside.len(), scratch);
+    for row in special.outside.iter().map(|id| id.index()) {
         match declared.resources()[row].ownership {
             Ownership::Import(Import { from: State::Undefined, .. }) | Ownership::Export => {}
             Ownership::History => {
                 // Both copies start as what earlier frames left, which is tied to this frame's result below.
-                let carried = VersionId(versions.push(Version { writer: NONE, ..Version::default() })?);
+                let carried = VersionId(versions.push(Version::default())?);
                 (current[row], current[tracks[row].twin as usize]) = ([carried; 2], [carried; 2]);
             }
             _ => current[row] = [VersionId::OUTSIDE; 2],
@@ -136,32 +144,36 @@ pub(crate) fn make_versions<'b>(
             })
         }));
     }
-    let found = Versioned { roots: List::new_in(lasting), unwritten: List::new_in(lasting), rewrites: false };
+    let found = Versioned {
+        roots: List::with_capacity_in(2 * outside.len(), lasting),
+        unwritten: List::new_in(lasting),
+        rewrites: false,
+    };
     let mut sweep = Sweep { declared, cells, tracks, joiner: Joiner(versions), current, trees, found };
 
-    let (mut pins, mut id) = (pins.iter().peekable(), 0);
+    let (mut pins, mut id, mut untangled) = (pins.iter().peekable(), 0, None);
     while let Some(touch) = sweep.plain_uses(&mut id, touches, contents) {
-        // All of a pass's reads see what was there before it.
-        let ids = if touch.does.contains(Does::TANGLED) { work[touch.pass.index()].uses.rows() } else { id..id + 1 };
-        let uses = || ids.clone().zip(&touches[ids.clone()]);
-        for (id, touch) in uses().filter(|(_, touch)| !touch.does.contains(Does::PINNED)) {
-            contents[id].reads =
-                if touch.does.contains(Does::READ) { sweep.read(id, touch)? } else { Default::default() };
+        if !touch.does.contains(Does::TANGLED) {
+            sweep.read_unless_pinned(id, touch, &mut contents[id])?;
+            sweep.write(id, touch, &mut contents[id])?;
+        } else if untangled.replace(touch.pass) != Some(touch.pass) {
+            // All of a pass's reads see what was there before it.
+            let end = work[touch.pass.index()].uses.end as usize;
+            let uses = (id..).zip(&touches[id..end]).filter(|(_, touch)| touch.does.contains(Does::TANGLED));
+            uses.clone().try_for_each(|(id, touch)| sweep.read_unless_pinned(id, touch, &mut contents[id]))?;
+            uses.into_iter().try_for_each(|(id, touch)| sweep.write(id, touch, &mut contents[id]))?;
+            while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == touch.pass) {
+                contents[id.index()].reads = sweep.read(id.index(), &touches[id.index()])?;
+            }
         }
-        for (id, touch) in uses().filter(|(_, touch)| touch.does.contains(Does::WRITE)) {
-            contents[id].writes = sweep.write(id, touch)?;
-        }
-        while let Some(&(_, id)) = pins.next_if(|(writer, _)| *writer == touch.pass) {
-            contents[id.index()].reads = sweep.read(id.index(), &touches[id.index()])?;
-        }
-        id = ids.end;
+        id += 1;
     }
 
     for (row, initial) in outside {
         let last = sweep.all_of(row)?;
-        match tracks[row].twin {
-            NONE => sweep.found.roots.extend(last.map(|version| (version, row as u32))),
-            _ => sweep.joiner.0[initial.index()].parts = last,
+        match sweep.tracks[row].twin {
+            NONE => sweep.found.roots.extend(last.into_iter().filter(|version| version.index() != 0)),
+            _ => sweep.joiner.0[initial.index()] = Version::Joined(last),
         }
     }
     Ok(sweep.found)
@@ -180,7 +192,9 @@ impl Sweep<'_, '_, '_, '_, '_> {
         const UNPLAIN: Does = Does::CUT.union(Does::SECOND_PLANE).union(Does::PINNED).union(Does::TANGLED);
         let ((versions, mut count), current) = (self.joiner.0.raw(), &mut *self.current);
         let mut stop = None;
-        for (id, (touch, content)) in (*next..).zip(touches[*next..].iter().zip(&mut contents[*next..])) {
+        let contents = &mut contents[..touches.len()];
+        for id in *next..touches.len() {
+            let (touch, content) = (&touches[id], &mut contents[id]);
             let current = &mut current[touch.track as usize][0];
             let (reads, writes) = (touch.does.contains(Does::READ), touch.does.contains(Does::WRITE));
             let Some(version) =
@@ -189,7 +203,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
                 (*next, stop) = (id, Some(touch));
                 break;
             };
-            *version = Version { writer: id as u32, ..Version::default() };
+            *version = Version::Written(touch.pass, UseId(id as u32));
             let (read, written) = (VersionId(current.0 & !VersionId::HOLE), VersionId(count as u32));
             *content = Content { reads: [read, VersionId::OUTSIDE], writes: [written, VersionId::OUTSIDE] };
             *current = std::hint::select_unpredictable(writes, written, read);
@@ -197,6 +211,16 @@ impl Sweep<'_, '_, '_, '_, '_> {
         }
         self.joiner.0.set_count(count);
         stop
+    }
+
+    #[inline(always)]
+    fn read_unless_pinned(&mut self, id: usize, touch: &Touch, content: &mut Content) -> Result<(), Growing> {
+        if !touch.does.contains(Does::READ) {
+            content.reads = Default::default();
+        } else if !touch.does.contains(Does::PINNED) {
+            content.reads = self.read(id, touch)?;
+        }
+        Ok(())
     }
 
     fn read(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
@@ -230,17 +254,22 @@ impl Sweep<'_, '_, '_, '_, '_> {
         Ok(reads)
     }
 
-    fn write(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
-        let track = &self.tracks[touch.track as usize];
-        let written = Version { writer: id as u32, ..Version::default() };
-        let current = &mut self.current[touch.track as usize];
-        self.found.rewrites |= (track.is_cut() || !current[0].has_hole() || !current[1].has_hole())
+    #[inline(always)]
+    fn write(&mut self, id: usize, touch: &Touch, content: &mut Content) -> Result<(), Growing> {
+        if !touch.does.contains(Does::WRITE) {
+            return Ok(());
+        }
+        let (track, current) = (&mut self.tracks[touch.track as usize], &mut self.current[touch.track as usize]);
+        if touch.does & (Does::REPLACE | Does::READ | Does::PART) == Does::REPLACE
             && track.is_transient()
-            && touch.does & (Does::DISCARD | Does::PART) == Does::DISCARD;
-        let (mut writes, replaces) = ([VersionId::OUTSIDE; 2], touch.does.contains(Does::REPLACE));
-        for plane in (0..2).filter(|&plane| touch.does.contains(PLANES[plane])) {
-            let version = VersionId(self.joiner.0.push(written)?);
-            writes[plane] = version;
+            && (track.is_cut() || !current[0].has_hole() || !current[1].has_hole())
+        {
+            (track.rewritten, self.found.rewrites) = (true, true);
+        }
+        let replaces = touch.does.contains(Does::REPLACE);
+        for plane in [0, 1].into_iter().filter(|&plane| touch.does.contains(PLANES[plane])) {
+            let version = VersionId(self.joiner.0.push(Version::Written(touch.pass, UseId(id as u32)))?);
+            content.writes[plane] = version;
             if track.is_cut() {
                 for cells in self.cells.of(track.grid, id, touch) {
                     self.trees[track.grid as usize][plane].write(cells, version, replaces, &mut self.joiner)?;
@@ -249,7 +278,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
                 current[plane] = if replaces { version } else { self.joiner.over(version, current[plane])? };
             }
         }
-        Ok(writes)
+        Ok(())
     }
 
     fn all_of(&mut self, row: usize) -> Result<[VersionId; 2], Growing> {
