@@ -108,7 +108,7 @@ impl fmt::Display for Verdict {
 /// # Ok::<(), framewright::Error>(())
 /// ```
 pub fn check(graph: &Graph, plan: &Plan) -> Verdict {
-    judge(&graph.declared(), plan, |replay, _| find_droppable(replay.into_subject()))
+    judge(&graph.declared(), plan, |replay, _| find_droppable(replay))
 }
 
 /// [`check`] without the search for what is droppable, which takes most of its time.
@@ -141,9 +141,13 @@ fn judge(graph: &Declared, plan: &Plan, then: impl FnOnce(Replay, &mut Log) -> V
 ///
 /// A large plan drops many in one replay, and keeps all that lie between two accesses that then race. What is left
 /// is still droppable, but a few may be overlooked.
-fn find_droppable(subject @ Subject { plan, .. }: Subject) -> Vec<Droppable> {
+fn find_droppable(first: Replay) -> Vec<Droppable> {
     const STEPS_TO_REPLAY: usize = 30_000;
+    /// A step that accesses more cells than this counts as several.
+    const CELLS_IN_A_STEP: usize = 64;
     const FEWEST_REPLAYS: usize = 3;
+    let (cells, subject @ Subject { plan, .. }) = (first.cells_accessed, first.into_subject());
+    let steps = plan.steps.len().max(cells / CELLS_IN_A_STEP).max(1);
     let mut candidates = Vec::new();
     for (id, wave) in (0..).map(WaveId).zip(&plan.waves) {
         candidates.extend(wave.waits.into_iter().flatten().map(|awaited| Droppable::Wait { wave: id, awaited }));
@@ -154,11 +158,11 @@ fn find_droppable(subject @ Subject { plan, .. }: Subject) -> Vec<Droppable> {
         let local = plan.steps_of(wave).iter().filter(|step| step.local_barrier);
         candidates.extend(local.map(|step| Droppable::LocalBarrier { before: step.pass }));
     }
-    let replays = (STEPS_TO_REPLAY / plan.steps.len().max(1)).max(FEWEST_REPLAYS).min(candidates.len());
+    let replays = (STEPS_TO_REPLAY / steps).max(FEWEST_REPLAYS).min(candidates.len());
     let mut droppable = Vec::new();
-    for first in 0..replays {
+    for start in 0..replays {
         let mut tried = HashSet::with_hasher(RandomState::new());
-        tried.extend(candidates[first..].iter().step_by(replays).copied());
+        tried.extend(candidates[start..].iter().step_by(replays).copied());
         let missed: Vec<_> = Replay::run(subject, &|sync| tried.contains(&sync)).missed().collect();
         missed.iter().for_each(|sync| _ = tried.remove(sync));
         droppable.extend(tried);

@@ -47,6 +47,14 @@ pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { ending })
 }
 
+/// Unlike [`Iterator::count`], it takes no time if the iterator knows its length.
+pub(super) fn count(items: impl Iterator) -> usize {
+    match items.size_hint() {
+        (least, Some(most)) if least == most => least,
+        _ => items.count(),
+    }
+}
+
 /// "a, b and c", or the first few and how many more there are.
 pub(super) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
     const MOST: usize = 6;
@@ -56,7 +64,7 @@ pub(super) fn listed(items: impl IntoIterator<Item = impl Display>) -> String {
         let joint = [", ", " and "][usize::from(items.peek().is_none())];
         _ = write!(text, "{}{item}", if row == 0 { "" } else { joint });
     }
-    match items.count() {
+    match count(items) {
         0 => text,
         more => format!("{text} and {more} more"),
     }

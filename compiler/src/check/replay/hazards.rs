@@ -61,10 +61,13 @@ impl Touch {
             // Most cells never hold more than two.
             touches.reserve_exact(2);
         }
-        let has_like = touches.iter().any(|touch| kind(touch) == kind(&self));
-        touches.push(self);
-        if !has_like {
-            return;
+        let mut likes = touches.iter_mut().filter(|touch| kind(touch) == kind(&self));
+        match (likes.next(), likes.next()) {
+            (None, _) => return touches.push(self),
+            (Some(like), None) if era(like.event.time) == era(self.event.time) => {
+                return *like = if like.event.time > self.event.time { *like } else { self };
+            }
+            _ => touches.push(self),
         }
         let mut latest = [None; 3];
         for (row, touch) in touches.iter().enumerate().filter(|(_, touch)| kind(touch) == kind(&self)) {
@@ -130,6 +133,7 @@ impl Replay<'_> {
         let (region, era) = (self.cells.region(self.bodies[body].resource, range), self.era());
         let event = Event { time: self.now, queue: self.queue, scope, effect };
         let new = Touch { planes: region.planes, ..Touch::new(event, manner, by) };
+        self.cells_accessed += region.cell_count();
         for cell in region.cells() {
             self.claim(body, &region, cell, range.image().map(|_| layout), by);
             let row = self.bodies[body].first_cell + cell;

@@ -54,6 +54,8 @@ pub(super) struct Replay<'a> {
     cells: &'a Cells,
     versions: &'a Versions,
     pub log: Log,
+    /// A measure of the time that it took.
+    pub cells_accessed: usize,
 
     bodies: Vec<Body>,
     states: Vec<Cell>,
@@ -89,6 +91,7 @@ impl<'a> Replay<'a> {
             cells,
             versions,
             log: Log::default(),
+            cells_accessed: 0,
             bodies: Vec::with_capacity(plan.instances.len()),
             states: Vec::new(),
             contents: Vec::new(),

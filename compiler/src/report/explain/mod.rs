@@ -8,7 +8,7 @@ mod sync;
 
 use super::Report;
 use super::index::{Groups, PassUse};
-use super::words::{Words, counted};
+use super::words::{Words, count, counted};
 use crate::scene::did_you_mean;
 use crate::{PassId, Queue, ResourceId, WaveId};
 use std::fmt;
@@ -66,7 +66,7 @@ const MOST_SENTENCES: usize = 10;
 fn abridged<T>(items: impl IntoIterator<Item = T>, noun: &str, sentence: impl FnMut(T) -> String) -> Vec<String> {
     let mut items = items.into_iter();
     let mut sentences: Vec<_> = items.by_ref().take(MOST_SENTENCES).map(sentence).collect();
-    let more = Some(items.count()).filter(|&more| more > 0);
+    let more = Some(count(items)).filter(|&more| more > 0);
     sentences.extend(more.map(|more| format!("And {}.", counted(more, &format!("more {noun}")))));
     sentences
 }

@@ -10,6 +10,8 @@ use crate::{
 
 /// How many uses of a resource by one pass are compared with another's.
 const MOST_COMPARED: usize = 32;
+/// How many transitions of one image in one wave are searched for those of a use.
+const MOST_TRANSITIONS: usize = 256;
 
 /// Why two uses of the same range are ordered, from the plainest cause on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -202,7 +204,8 @@ impl Words<'_> {
     fn transitions_around(self, pass: PassId, used: Use) -> impl Iterator<Item = String> {
         let (wave, all) =
             (self.live(pass).wave, self.report.lookups().transitions.of(self.instance_of(used.id).index()));
-        let here = all[all.partition_point(|it| it.0 < wave)..].iter().take_while(move |it| it.0 == wave);
+        let here = all[all.partition_point(|it| it.0 < wave)..].iter().take(MOST_TRANSITIONS);
+        let here = here.take_while(move |it| it.0 == wave);
         let here = here.map(move |&(_, is_after, row)| (is_after, &self.report.plan.transitions[row as usize]));
         here.filter(move |(_, change)| change.range.intersection(used.range).is_some()).map(
             move |(is_after, change)| {
