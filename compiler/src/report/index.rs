@@ -181,4 +181,17 @@ impl Report<'_> {
         let pairs = self.instance_ids().map(|id| (self.resource_of(id).index(), id));
         self.index.instances.get_or_init(|| Groups::new(self.declared.resources().len(), pairs)).of(resource.index())
     }
+
+    /// The edges to draw: each pair of passes with a resource whose contents go from one to the other in the same
+    /// frame, and then the pairs that are only ordered.
+    pub(super) fn edges(&self) -> Vec<(PassId, PassId, Option<ResourceId>)> {
+        let flows = self.links().flows.iter().filter(|[write, read]| write.0 < read.0 && !self.used(*read).previous);
+        let mut edges: Vec<_> = flows.map(|&[write, read]| (write.0, read.0, Some(self.used(read).resource))).collect();
+        edges.sort_unstable();
+        edges.dedup();
+        let is_bare =
+            |pair: &&(PassId, PassId)| edges.binary_search_by_key(*pair, |&(from, to, _)| (from, to)).is_err();
+        let bare: Vec<_> = self.links().orderings.iter().filter(is_bare).map(|&(from, to)| (from, to, None)).collect();
+        [edges, bare].concat()
+    }
 }

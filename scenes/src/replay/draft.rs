@@ -2,7 +2,7 @@
 
 use framewright::scene::Scene;
 use framewright::{
-    Access, AccessSet, Desc, DraftUse, Graph, Ownership, PassDecl, PassId, PassKind, ResourceDecl, State,
+    Access, AccessSet, Desc, DraftUse, Graph, Named, Ownership, PassDecl, PassId, PassKind, ResourceDecl, Source, State,
 };
 
 #[derive(Clone, Default)]
@@ -15,6 +15,8 @@ pub(super) struct Draft {
 pub(super) struct DraftResource {
     pub name: String,
     pub decl: ResourceDecl,
+    /// The line of the scene file, for errors to cite.
+    line: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -23,6 +25,7 @@ pub(super) struct DraftPass {
     pub decl: PassDecl,
     pub uses: Vec<DraftUse>,
     pub is_live: bool,
+    line: Option<u32>,
 }
 
 /// Whether a use has the size of what its pass draws to.
@@ -34,7 +37,11 @@ impl Draft {
     /// The rows of a graph that compiles. Uses that references imply become ordinary ones.
     pub fn of(graph: &Graph, culled: &[PassId]) -> Self {
         let declared = graph.declared();
-        let resource = |id| DraftResource { name: declared.resource_name(id).into(), decl: *declared.resource(id) };
+        let line = |source| if let Source::Line(line) = source { Some(line) } else { None };
+        let resource = |id| {
+            let Named { name, source, .. } = declared.named_resource(id);
+            DraftResource { name: name.into(), decl: *declared.resource(id), line: line(source) }
+        };
         let pass = |id| {
             let first = declared.use_ids(id).start;
             let uses = declared.uses(id).map(|one| DraftUse {
@@ -51,7 +58,8 @@ impl Draft {
                 from: declared.resolve_source(id, one.id).map(|source| (source.id.0 - first) as usize),
             });
             let is_live = culled.binary_search(&id).is_err();
-            DraftPass { name: declared.pass_name(id).into(), decl: *declared.pass(id), uses: uses.collect(), is_live }
+            let Named { name, source, .. } = declared.named_pass(id);
+            DraftPass { name: name.into(), decl: *declared.pass(id), uses: uses.collect(), is_live, line: line(source) }
         };
         Self {
             resources: declared.resource_ids().map(resource).collect(),
@@ -60,13 +68,23 @@ impl Draft {
     }
 
     pub fn add_resource(&mut self, name: String, desc: Desc, ownership: Ownership) -> usize {
-        self.resources.push(DraftResource { name, decl: ResourceDecl { desc, ownership, usage: AccessSet::EMPTY } });
+        self.resources.push(DraftResource {
+            name,
+            decl: ResourceDecl { desc, ownership, usage: AccessSet::EMPTY },
+            line: None,
+        });
         self.resources.len() - 1
     }
 
     pub fn add_pass(&mut self, name: String, kind: PassKind, uses: Vec<DraftUse>) -> &mut PassDecl {
         let row = self.passes.len();
-        self.passes.push(DraftPass { name, decl: PassDecl { kind, ..PassDecl::default() }, uses, is_live: true });
+        self.passes.push(DraftPass {
+            name,
+            decl: PassDecl { kind, ..PassDecl::default() },
+            uses,
+            is_live: true,
+            line: None,
+        });
         &mut self.passes[row].decl
     }
 
@@ -99,10 +117,12 @@ impl Draft {
 
     pub fn to_scene(&self) -> Result<Scene, framewright::Error> {
         let mut graph = Graph::new();
-        for DraftResource { name, decl } in &self.resources {
+        for DraftResource { name, decl, line } in &self.resources {
+            graph.cite_line(*line);
             graph.resource(name, decl.desc, decl.ownership, decl.usage);
         }
-        for DraftPass { name, decl, uses, .. } in &self.passes {
+        for DraftPass { name, decl, uses, line, .. } in &self.passes {
+            graph.cite_line(*line);
             graph.pass_from_draft(name, decl, uses);
         }
         Scene::new(graph)

@@ -170,8 +170,5 @@ fn the_render_command_writes_pictures_and_prints_the_plan() {
         assert!(printed.contains(start) && cached == picture, "{printed}");
     }
     assert_says(&failure(2, &["render", "blur", "--size=0x9"]), &["sides from 1 to"]);
-    assert_says(
-        &failure(1, &["render", "blur", "--size=8x8", "-o", "no/such/folder.png"]),
-        &["no/such/folder.png: "],
-    );
+    assert_says(&failure(1, &["render", "blur", "--size=8x8", "-o", "no/such/folder.png"]), &["no/such/folder.png: "]);
 }

@@ -3,7 +3,7 @@
 use crate::command::{assert_says, failure, json, output};
 use framewright::random::Generator;
 use framewright::scene::Scene;
-use framewright::{AccessSet, Graph, Memory, Options, Ownership, Plan, prelude::*};
+use framewright::{AccessSet, Graph, Memory, Options, Ownership, PassId, Plan, prelude::*};
 use framewright_scenes::catalog;
 use framewright_scenes::replay::{Checksum, Replayer, compare};
 use framewright_vulkano::{Gpu, Renderer, Settings};
@@ -74,6 +74,13 @@ fn a_pass_with_hundreds_of_uses_is_split_or_refused() {
     let renderer = Gpu::headless().unwrap().renderer().unwrap();
     let error = Replayer::new(&renderer).load(&Scene::new(graph).unwrap()).err().unwrap();
     assert_says(&error.to_string(), &["pass `greedy` has more than 256 uses"]);
+}
+
+#[test]
+fn the_replayed_graph_cites_the_scene_file() {
+    let renderer = Gpu::headless().unwrap().renderer().unwrap();
+    let replay = Replayer::new(&renderer).shrunk(HALVINGS).load(&case("dead-version")).unwrap();
+    assert_eq!(replay.graph().declared().named_pass(PassId(0)).to_string(), "`A` (line 10)");
 }
 
 #[test]

@@ -6,7 +6,8 @@
 //! written, with no barrier inside the pass.
 
 mod assembler;
-mod data;
+mod descriptor;
+mod lane;
 mod stages;
 
 use bytemuck::{Pod, Zeroable};

@@ -1,7 +1,8 @@
 //! The `main` of each stage: which lane an invocation is, and where its hash goes.
 
 use super::assembler::{Assembler, Id};
-use super::data::{Lane, mix, texel_from, unit_float};
+use super::descriptor::{texel_from, unit_float};
+use super::lane::{Lane, mix};
 use super::{Constants, GROUP, Shader, Stage, Targets};
 use spirv::{BuiltIn, Capability, Decoration, ExecutionMode, ExecutionModel, Op, StorageClass};
 use std::mem::offset_of;
