@@ -3,11 +3,11 @@
 use criterion::Criterion;
 use framewright::System;
 use framewright::scene::Scene;
-use framewright_benches::frames::{Change, Small};
+use framewright_benches::frames::{Bodies, Change, Small};
 use framewright_benches::taskgraph::{Outline, Peer};
 use framewright_benches::timing::{bench, criterion};
 use framewright_benches::tools::{Subject, TOOLS};
-use framewright_benches::{Result, SIZES, compile, on_big_stack};
+use framewright_benches::{Result, SIZES, compile, on_big_stack, vk_graph};
 use framewright_scenes::catalog;
 use framewright_scenes::generated::Shape;
 use framewright_vulkano::Gpu;
@@ -32,7 +32,7 @@ fn frames(criterion: &mut Criterion, name: &str, small: &Small, gpu: &Gpu) {
     bench(criterion, &format!("record/{name}"), || small.record_and_submit(gpu));
     bench(criterion, &format!("frame/cold/{name}"), || Ok(small.cold(gpu)));
     for (kind, change) in [("warm", Change::New), ("toggle", Change::Toggle), ("unchanged", Change::None)] {
-        bench(criterion, &format!("frame/{kind}/{name}"), || small.whole(gpu, change));
+        bench(criterion, &format!("frame/{kind}/{name}"), || small.whole(gpu, change, Bodies::Empty));
     }
 }
 
@@ -42,7 +42,7 @@ fn main() -> Result<()> {
     let sizes = if given("--bench") && !given("--test") { &SIZES } else { &SIZES[..2] };
     on_big_stack(|| {
         let (criterion, gpu) = (&mut criterion(), &Gpu::headless()?);
-        let peer = &Peer::new(&gpu.queues().graphics)?;
+        let (peer, vk_graph) = (&Peer::new(&gpu.queues().graphics)?, &vk_graph::Peer::new(gpu)?);
         let generated = Shape::ALL.into_iter().flat_map(|shape| sizes.iter().map(move |&passes| (shape, passes)));
         let generated = generated.map(|(shape, passes)| (format!("{}:{passes}", shape.name()), Some((shape, passes))));
         for (name, made) in generated.chain(["kajiya", "bevy", "granite", "deferred"].map(|name| (name.into(), None))) {
@@ -57,6 +57,7 @@ fn main() -> Result<()> {
             bench(criterion, &format!("taskgraph/execute/{name}"), || {
                 peer.record_and_submit(&Outline::of(small.graph())?)
             });
+            bench(criterion, &format!("vk-graph/{name}"), || vk_graph.prepared_stream(small.graph(), Bodies::Empty));
         }
         criterion.final_summary();
         Ok(())

@@ -1,16 +1,25 @@
 //! The host's time for frames on a device: declaring, finding the plan, recording and submitting.
 
-use crate::Result;
 use crate::timing::{Job, cpu_time};
+use crate::{Result, triangle};
 use framewright::scene::{Handles, PassToCopy, Scene, Target};
-use framewright::{Desc, Graph, Ownership, Pass, Resource, ResourceDecl, ResourceId, State, kind};
+use framewright::{Desc, Graph, Ownership, Pass, PassKind, Resource, ResourceDecl, ResourceId, State, kind};
 use framewright_scenes::replay::Replay;
 use framewright_vulkano::prelude::*;
 use std::time::{Duration, Instant};
 
-/// A scene with empty passes and images of 16 by 16, so that the device has next to nothing to do. One that has mips
+/// A scene with images of 16 by 16, so that the device has next to nothing to do. One that has mips
 /// keeps its sizes.
 pub struct Small(Scene);
+
+/// What passes record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Bodies {
+    /// Nothing.
+    Empty,
+    /// Each raster pass draws a triangle.
+    Triangle,
+}
 
 /// How a frame differs from the one before.
 #[derive(Clone, Copy)]
@@ -75,19 +84,20 @@ impl Small {
     /// Recording and submitting a frame that is declared and compiled beforehand.
     pub fn record_and_submit(&self, gpu: &Gpu) -> Result<Job<'_>> {
         let mut engine = Engine::new(gpu, &self.0)?;
-        let mut frame = engine.declare().compile()?;
+        let mut frame = engine.declare(None).compile()?;
         Ok(Box::new(move || engine.time(|_| frame.submit())))
     }
 
     /// Declaring a frame, and finding its plan in the cache.
     pub fn cache_hit(&self, gpu: &Gpu) -> Result<Job<'_>> {
         let mut engine = Engine::new(gpu, &self.0)?;
-        Ok(Box::new(move || engine.time(|engine| engine.declare().compile().map(drop))))
+        Ok(Box::new(move || engine.time(|engine| engine.declare(None).compile().map(drop))))
     }
 
     /// A whole frame: declaring, planning, recording and submitting.
-    pub fn whole(&self, gpu: &Gpu, change: Change) -> Result<Job<'_>> {
+    pub fn whole(&self, gpu: &Gpu, change: Change, bodies: Bodies) -> Result<Job<'_>> {
         let (mut engine, mut number) = (Engine::new(gpu, &self.0)?, 0);
+        let pipeline = (bodies == Bodies::Triangle).then(triangle::pipeline).transpose()?;
         Ok(Box::new(move || {
             number += 1;
             let effect_bytes = match change {
@@ -96,7 +106,7 @@ impl Small {
                 Change::New => Some(4 * (1 + number % 64)),
             };
             engine.time(|engine| {
-                let mut frame = engine.declare();
+                let mut frame = engine.declare(pipeline.as_ref());
                 if let Some(bytes) = effect_bytes {
                     let counts = frame.buffer("counts", bytes);
                     frame.compute("effect").storage_write(counts).side_effect();
@@ -108,7 +118,7 @@ impl Small {
 
     /// The first frame of a new renderer, which also makes the heaps, the images and their views.
     pub fn cold<'a>(&'a self, gpu: &'a Gpu) -> Job<'a> {
-        Box::new(move || Engine::new(gpu, &self.0)?.time(|engine| engine.declare().submit()))
+        Box::new(move || Engine::new(gpu, &self.0)?.time(|engine| engine.declare(None).submit()))
     }
 }
 
@@ -151,7 +161,8 @@ impl<'s> Engine<'s> {
         Ok(Self { scene, renderer, lasting, handles: Handles::default() })
     }
 
-    fn declare(&mut self) -> Frame<'static> {
+    /// With a pipeline, raster passes draw with it.
+    fn declare<'a>(&mut self, pipeline: Option<&'a Pipeline>) -> Frame<'a> {
         let mut frame = self.renderer.begin_frame();
         self.scene.declare(frame.graph_mut(), &mut self.handles);
         for (id, lasting) in &self.lasting {
@@ -161,7 +172,15 @@ impl<'s> Engine<'s> {
                 Lasting::Persistent(persistent) => frame.attach(*id, persistent),
             }
         }
-        self.handles.passes.iter().for_each(|pass| frame.set_callback(pass.id(), |_| Ok(())));
+        for (pass, decl) in self.handles.passes.iter().zip(self.scene.graph().declared().passes()) {
+            let pipeline = pipeline.filter(|_| decl.kind == PassKind::Raster);
+            frame.set_callback(pass.id(), move |pass| {
+                if let Some(pipeline) = pipeline {
+                    pass.pipeline(pipeline).draw(0..3, 0..1);
+                }
+                Ok(())
+            });
+        }
         frame
     }
 

@@ -9,6 +9,8 @@ pub mod frames;
 pub mod taskgraph;
 pub mod timing;
 pub mod tools;
+mod triangle;
+pub mod vk_graph;
 
 /// The numbers of passes that generated graphs are measured at.
 pub const SIZES: [usize; 4] = [100, 1_000, 10_000, 100_000];

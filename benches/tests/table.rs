@@ -11,7 +11,7 @@ fn table(arguments: &str) -> String {
 
 #[test]
 fn each_table_has_a_row_for_a_scene() {
-    let tables = "compile,systems,tools,record,frames";
+    let tables = "compile,systems,tools,record,unchanged,frames";
     let text = table(&format!("--of={tables} layered:20"));
     assert_eq!(text.matches("\n| layered:20 | ").count(), tables.split(',').count(), "{text}");
 }

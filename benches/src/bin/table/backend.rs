@@ -2,9 +2,9 @@
 
 use crate::Bench;
 use crate::row::Row;
-use framewright_benches::frames::{Change, Small, on_threads};
+use framewright_benches::frames::{Bodies, Change, Small, on_threads};
 use framewright_benches::taskgraph::Outline;
-use framewright_benches::{Result, device_time};
+use framewright_benches::{Result, device_time, vk_graph};
 use framewright_scenes::catalog;
 use framewright_scenes::replay::Replayer;
 use framewright_vulkano::{Rayon, Renderer, Settings};
@@ -18,10 +18,26 @@ pub fn against_taskgraph(bench: &Bench, name: &str) -> Result<Row> {
     Ok(Row::default().time("record + submit", ours).time("taskgraph", theirs).ratio("ratio", theirs, ours, target))
 }
 
+pub fn against_vk_graph(bench: &Bench, name: &str) -> Result<Row> {
+    let ((gpu, _), small) = (bench.device()?, Small::new(&catalog::open(name)?)?);
+    let peer = vk_graph::Peer::new(gpu)?;
+    let times =
+        |bodies| bench.medians([small.whole(gpu, Change::None, bodies)?, peer.prepared_stream(small.graph(), bodies)?]);
+    let ([ours, theirs], [drawing, theirs_drawing]) = (times(Bodies::Empty)?, times(Bodies::Triangle)?);
+    Ok(Row::default()
+        .time("empty passes", ours)
+        .time("vk-graph", theirs)
+        .ratio("ratio", theirs, ours, Some(4.0))
+        .time("with draws", drawing)
+        .time("vk-graph", theirs_drawing)
+        .ratio("ratio", theirs_drawing, drawing, None))
+}
+
 pub fn frames(bench: &Bench, name: &str) -> Result<Row> {
     let ((gpu, _), small) = (bench.device()?, Small::new(&catalog::open(name)?)?);
     let [cold] = bench.medians([small.cold(gpu)])?;
-    let [warm, toggled, unchanged] = [Change::New, Change::Toggle, Change::None].map(|change| small.whole(gpu, change));
+    let [warm, toggled, unchanged] =
+        [Change::New, Change::Toggle, Change::None].map(|change| small.whole(gpu, change, Bodies::Empty));
     let times = bench.medians([warm?, toggled?, unchanged?, small.cache_hit(gpu)?])?;
     let row = Row::default().time("cold", cold);
     Ok(row.times(["warm", "one toggle", "unchanged", "declare + cache hit"].into_iter().zip(times)))

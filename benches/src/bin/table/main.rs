@@ -22,7 +22,7 @@ struct Args {
     /// Scene files or built-in names, in place of each table's own. `scaling` takes shapes
     scenes: Vec<String>,
     /// The tables to print. By default, those that have targets
-    #[arg(long, value_delimiter = ',', default_value = "compile,real,instructions,scaling,command,record")]
+    #[arg(long, value_delimiter = ',', default_value = "compile,real,instructions,scaling,command,record,unchanged")]
     of: Vec<Table>,
     /// Seconds to spend on each row
     #[arg(long, default_value_t = 1.0)]
@@ -53,6 +53,9 @@ enum Table {
     Tools,
     /// Record + submit against vulkano-taskgraph's execute, in thread CPU time
     Record,
+    /// A whole unchanged frame against vk-graph's prepared stream, in thread CPU time. Its empty raster passes must bind
+    /// a pipeline, and ours bind none; with draws, each raster pass of both draws one triangle
+    Unchanged,
     /// Each kind of frame through a renderer, in thread CPU time
     Frames,
     /// Recording replayed bodies on one thread and on eight, in wall time
@@ -70,7 +73,7 @@ impl Table {
         let named = |names: &[&str]| -> Vec<String> { names.iter().map(ToString::to_string).collect() };
         let (compared, real) = ([Shape::Chain, Shape::Compute, Shape::Layered], named(&["kajiya", "bevy", "granite"]));
         match self {
-            Self::Compile | Self::Record => generated(&compared, &SIZES[..3]),
+            Self::Compile | Self::Record | Self::Unchanged => generated(&compared, &SIZES[..3]),
             Self::Real | Self::Instructions => real,
             Self::Scaling => named(&Shape::ALL.map(Shape::name)),
             Self::Systems => [real, generated(&Shape::ALL, &SIZES[1..])].concat(),
@@ -94,6 +97,7 @@ impl Table {
             Self::Command => compiler::command,
             Self::Tools => compiler::tools,
             Self::Record => backend::against_taskgraph,
+            Self::Unchanged => backend::against_vk_graph,
             Self::Frames => backend::frames,
             Self::Threads => backend::threads,
             Self::Gpu => backend::device_times,
