@@ -133,7 +133,7 @@ impl Encoder<'_> {
         ensure!(multisampled == descriptor.multisampled, "the shader and the image differ in multisampling");
         let slot = image.binding.slot.filter(|_| image.used.access == Access::Input);
         let key = image.view_key(descriptor.view.filter(|_| slot.is_none()));
-        item.image.image_view = image.object.view(self.run.context, &key, |view| view.handle())?;
+        item.image.image_view = image.object.view_handle(self.run.context, &key)?;
         item.image.image_layout = image.layout();
         if let Some(slot) = slot {
             let slot = if key.range.aspects == Aspects::STENCIL { Slot::Stencil } else { slot };

@@ -59,7 +59,7 @@ impl Encoder<'_> {
     /// A view of a declared use: 2D for one layer, an array for more, or the cube or 3D image that it is.
     pub fn view<'b>(&self, image: impl Into<Bind<'b>>) -> Result<Arc<ImageView>> {
         let image = self.any_image(image.into());
-        let view = image.and_then(|image| image.object.view(self.run.context, &image.view_key(None), Arc::clone));
+        let view = image.and_then(|image| image.object.view(self.run.context, &image.view_key(None)));
         view.map_err(|error| self.in_this_pass(error))
     }
 

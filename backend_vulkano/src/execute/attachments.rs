@@ -10,7 +10,6 @@ use framewright::{
     Access, Attachment, Declared, Format, FormatKind, InstanceId, LoadOp, Plan, RenderPass, Slot, Span, StoreOp,
     Subresources, Use, UseId,
 };
-use vulkano::VulkanObject;
 use vulkano::image::ImageUsage;
 use vulkano::image::view::ImageViewType;
 
@@ -86,7 +85,7 @@ impl Attachments {
     pub fn fill(&mut self, context: &Context, blank: &ViewBlank, object: &Object) -> Result<()> {
         let info = &mut self.infos[blank.row as usize];
         let view = if blank.resolves { &mut info.resolve_image_view } else { &mut info.image_view };
-        *view = object.view(context, &blank.key, |view| view.handle())?;
+        *view = object.view_handle(context, &blank.key)?;
         Ok(())
     }
 

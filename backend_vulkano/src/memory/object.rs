@@ -8,8 +8,8 @@ use ahash::AHashMap;
 use ash::vk;
 use framewright::{Access, AccessSet, Aspects, Desc, Format, ImageDesc, Physical, Subresources};
 use parking_lot::RwLock;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 use vulkano::VulkanObject;
 use vulkano::acceleration_structure::AccelerationStructure;
 use vulkano::buffer::Subbuffer;
@@ -39,6 +39,8 @@ pub(crate) struct Object {
     /// Usage that it was made with and that vulkano does not know.
     extra_usage: u32,
     views: RwLock<AHashMap<ViewKey, (Arc<ImageView>, Count)>>,
+    /// The first few of those again, to find with no lock and no pointer to follow. Most images have no more.
+    first_views: [OnceLock<(ViewKey, vk::ImageView)>; 3],
     _count: Count,
 }
 
@@ -63,6 +65,7 @@ impl Object {
             extra_usage,
             handed_out: AtomicBool::new(false),
             views: RwLock::default(),
+            first_views: Default::default(),
             _count: count,
         }))
     }
@@ -139,14 +142,34 @@ impl Object {
         Ok(())
     }
 
-    /// Calls `get` with a view, which is made the first time. It lives as long as the object.
+    /// A view, which is made the first time. It lives as long as the object.
+    pub fn view(&self, context: &Context, key: &ViewKey) -> Result<Arc<ImageView>> {
+        self.with_view(context, key, Arc::clone)
+    }
+
+    /// The handle of that view.
     #[inline]
-    pub fn view<T>(&self, context: &Context, key: &ViewKey, get: impl Fn(&Arc<ImageView>) -> T) -> Result<T> {
+    pub fn view_handle(&self, context: &Context, key: &ViewKey) -> Result<vk::ImageView> {
+        match self.first_views.iter().map_while(OnceLock::get).find(|(its, _)| its == key) {
+            Some(&(_, handle)) => Ok(handle),
+            None => self.with_view(context, key, |view| view.handle()),
+        }
+    }
+
+    #[inline(never)]
+    fn with_view<T>(&self, context: &Context, key: &ViewKey, get: fn(&Arc<ImageView>) -> T) -> Result<T> {
         if let Some((view, _)) = self.views.read().get(key) {
             return Ok(get(view));
         }
-        let made = self.make_view(context, key)?;
-        Ok(get(&self.views.write().entry(*key).or_insert(made).0))
+        let (made, mut views) = (self.make_view(context, key)?, self.views.write());
+        let first = self.first_views.get(views.len());
+        let (view, _) = views.entry(*key).or_insert_with(|| {
+            if let Some(first) = first {
+                first.get_or_init(|| (*key, made.0.handle()));
+            }
+            made
+        });
+        Ok(get(view))
     }
 
     #[cold]
