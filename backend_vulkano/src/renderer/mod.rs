@@ -68,6 +68,7 @@ pub(crate) struct Shared {
     #[cfg(feature = "variants")]
     pub pipelines: Arc<Pipelines>,
     pub measurements: Arc<Measurements>,
+    #[allow(clippy::vec_box, reason = "a frame is moved several times, and holds its storage by this box")]
     pub spare_frames: Mutex<Vec<Box<Storage>>>,
     cells: Mutex<Vec<Weak<Cell>>>,
     last: Mutex<FrameStats>,
