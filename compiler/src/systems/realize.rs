@@ -61,7 +61,7 @@ pub(super) fn realize(
 
     watch.begin(System::Colouring);
     let temporary = caches.temporary.fresh();
-    let placing = Placing::new(declared, caches.sizes, instances, lifetimes, clocks, plan, temporary)?;
+    let placing = Placing::new(&from, caches.sizes, instances, clocks, plan, temporary)?;
     placing.colour(job.earlier, plan, temporary);
     let missed_budget = match job.options.goal {
         Goal::Budget(budget) => (plan.stats.heap_bytes > budget).then_some(budget),

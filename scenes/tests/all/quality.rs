@@ -1,9 +1,9 @@
 //! The quality of plans is pinned, so that speed cannot be bought with it, and so is the absence of allocation.
 
 use framewright::scene::Handles;
-use framewright::{Compiler, Device, Effort, Goal, Graph, Options, Plan, Stats};
+use framewright::{Compiler, Device, Effort, Goal, Graph, MemoryOracle, Options, Physical, Plan, Requirements, Stats};
 use framewright_scenes::catalog;
-use framewright_scenes::generated::Shape;
+use framewright_scenes::generated::{Shape, views};
 
 fn stats(scene: &str, change: impl FnOnce(&mut Options)) -> Stats {
     let (scene, options) = (catalog::open(scene).unwrap(), Options::default().with(change));
@@ -54,6 +54,39 @@ fn large_heaps_stay_near_their_lower_bound() {
     for shape in Shape::ALL {
         let stats = stats(&format!("{}:10000", shape.name()), |options| options.check = false);
         assert!(stats.heap_bytes as f64 <= stats.peak_live_bytes as f64 * 1.12, "{}: {stats:?}", shape.name());
+    }
+}
+
+#[test]
+fn views_of_other_frames_stay_near_their_lower_bound() {
+    let options = Options::default().with(|options| options.check = false);
+    for frame in ["bevy", "granite"] {
+        let scene = views(&catalog::open(frame).unwrap(), 10_000, 1).unwrap();
+        let stats = Compiler::new(Device::desktop()).compile(scene.graph(), &options).unwrap().stats;
+        assert!(stats.heap_bytes as f64 <= stats.peak_live_bytes as f64 * 1.12, "{frame}: {stats:?}");
+    }
+}
+
+/// Sizes that are no multiple of their alignments, as a real device has.
+struct MixedAlignments;
+
+impl MemoryOracle for MixedAlignments {
+    fn requirements(&mut self, resource: &Physical) -> Result<Requirements, String> {
+        let size = resource.desc.bytes();
+        Ok(Requirements { size, alignment: if size > 1 << 20 { 1 << 16 } else { 256 }, ..Requirements::default() })
+    }
+}
+
+#[test]
+fn pools_of_every_size_pack_rightly_with_mixed_alignments_and_small_heaps() {
+    for name in ["kajiya", "compute:100", "compute:1000", "views:1000"] {
+        for (max_heap_bytes, most_over_peak) in [(1 << 40, 1.12), (72 << 20, 1.25)] {
+            let (scene, mut device) = (catalog::open(name).unwrap(), Device::desktop());
+            device.max_heap_bytes = max_heap_bytes;
+            let options = Options::default().with(|options| options.check = true);
+            let stats = Compiler::with_oracle(device, MixedAlignments).compile(scene.graph(), &options).unwrap().stats;
+            assert!(stats.heap_bytes as f64 <= stats.peak_live_bytes as f64 * most_over_peak, "{name}: {stats:?}");
+        }
     }
 }
 

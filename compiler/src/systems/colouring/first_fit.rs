@@ -6,6 +6,7 @@ use super::pool::Pool;
 use crate::systems::schedule::{Life, live_bytes};
 use crate::systems::tables::filled;
 use bumpalo::Bump;
+use std::cmp::Reverse;
 
 /// An order is given up after this many comparisons for each item.
 const MOST_STEPS: usize = 4096;
@@ -25,10 +26,9 @@ pub(super) struct Packer<'a, 'b> {
     offsets: &'b mut [u64],
     /// A block is 2 to this power long.
     block_shift: u32,
-
     /// Where each block's rows of `placed` begin.
     firsts: &'b [u32],
-    /// Each block's placed items by offset,  and how many there are.
+    /// Each block's placed items by offset, and how many there are.
     placed: &'b mut [Placed],
     counts: &'b mut [u32],
     steps: usize,
@@ -52,15 +52,25 @@ impl<'a, 'b> Packer<'a, 'b> {
         Self { pool, best, height, offsets, block_shift, firsts, placed, counts, steps: 0 }
     }
 
+    /// Packs the best packing again from its top down, which fills the gaps that it has.
+    pub fn turn_over(&mut self, scratch: &Bump) {
+        let order = scratch.alloc_slice_fill_iter(0..self.best.len() as u32);
+        order.sort_unstable_by_key(|&row| (Reverse(self.best[row as usize] + self.pool.size(row as usize).bytes), row));
+        self.pack(order);
+    }
+
     /// Packs the largest first, and then again with those that came out too high moved to the front.
     pub fn try_orders(&mut self, tries: usize, enough: u64, scratch: &Bump) {
         let items = self.pool.items;
         let (order, moved) = (scratch.alloc_slice_fill_iter(0..items.len() as u32), filled(scratch, items.len(), 0u8));
         for _ in 0..tries {
+            if self.height <= enough {
+                return;
+            }
             order.sort_unstable_by_key(|&row| {
-                (!moved[row as usize], items[row as usize].size, items[row as usize].life.first, row)
+                (Reverse((moved[row as usize], self.pool.size(row as usize))), items[row as usize].life.first, row)
             });
-            if self.height <= enough || !self.pack(order) {
+            if !self.pack(order) {
                 return;
             }
             for (row, moved) in moved.iter_mut().enumerate() {

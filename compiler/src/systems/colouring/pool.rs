@@ -1,7 +1,7 @@
 //! The packing problem: items with sizes and lives, to be given offsets.
 
 use crate::systems::clocks::Clock;
-use crate::systems::schedule::Life;
+use crate::systems::schedule::{Life, live_bytes};
 use crate::systems::tables::{List, filled};
 use crate::{Plan, Requirements};
 use bumpalo::Bump;
@@ -11,15 +11,16 @@ use bumpalo::Bump;
 pub(super) struct Item {
     /// On the line of time that its pool is packed along.
     pub life: Life,
-    /// A row of the pool's sizes.
-    pub size: u32,
+    /// A row of the plan's physicals, and of the pool's sizes.
+    pub physical: u32,
     pub instance: u32,
 }
 
-/// What the items of one size take.
+/// What the items of one physical take.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Size {
     pub bytes: u64,
+    /// A power of two.
     pub alignment: u64,
 }
 
@@ -31,39 +32,82 @@ pub(super) struct Bounds {
 }
 
 /// Items that may share memory, in one space of offsets that is cut into heaps.
+#[derive(Clone, Copy)]
 pub(super) struct Pool<'a> {
     pub items: &'a [Item],
-    /// The largest first.
+    /// For each physical. Those of other pools take no bytes.
     pub sizes: &'a [Size],
     /// For each item. Empty if their lives are exact.
     pub bounds: &'a [Bounds],
-    /// Every offset is a multiple of this. Packing from 0 keeps it by itself, since every size is one too.
-    pub grain: u64,
     /// No item may straddle a multiple of this.
     pub heap_bytes: u64,
     /// One more than the last point of any life.
     pub length: usize,
+    /// The bytes that are alive at each point.
+    pub live: &'a [u64],
 }
 
-impl Pool<'_> {
+/// The lowest packing so far.
+pub(super) struct Packing<'b> {
+    pub offsets: &'b mut [u64],
+    pub height: u64,
+    /// The height at which no more is tried.
+    pub enough: u64,
+}
+
+impl Packing<'_> {
+    pub fn is_enough(&self) -> bool {
+        self.height <= self.enough
+    }
+}
+
+pub(super) fn highest(bytes: &[u64]) -> u64 {
+    bytes.iter().fold(0, |most, &bytes| most.max(bytes))
+}
+
+impl<'a> Pool<'a> {
+    /// A pool of other items, with the same sizes and heaps.
+    pub fn of(self, items: &'a [Item], length: usize, scratch: &'a Bump) -> Self {
+        let pool = Self { items, length, ..self };
+        Self { live: pool.live_of(0..items.len(), scratch), ..pool }
+    }
+
     #[inline]
     pub fn size(&self, item: usize) -> Size {
-        self.sizes[self.items[item].size as usize]
+        self.sizes[self.items[item].physical as usize]
     }
 
     pub fn height(&self, offsets: &[u64]) -> u64 {
         offsets.iter().enumerate().map(|(row, offset)| offset + self.size(row).bytes).max().unwrap_or(0)
     }
 
+    /// The bytes of some items that are alive at each point.
+    pub fn live_of<'b>(&self, rows: impl Iterator<Item = usize>, scratch: &'b Bump) -> &'b mut [u64] {
+        live_bytes(self.length, rows.map(|row| (self.items[row].life, self.size(row).bytes)), scratch)
+    }
+
+    /// The distinct sizes, the largest first, and each physical's row of them.
+    pub fn ranks<'b>(&self, scratch: &'b Bump) -> (&'b [Size], &'b [u32]) {
+        let order = scratch.alloc_slice_fill_with(self.sizes.len(), |physical| (self.sizes[physical], physical));
+        order.sort_unstable_by_key(|&(size, _)| std::cmp::Reverse(size));
+        let (mut distinct, ranks) = (List::with_capacity_in(order.len(), scratch), filled(scratch, order.len(), 0));
+        for same in order.chunk_by(|a, b| a.0 == b.0) {
+            same.iter().for_each(|&(_, physical)| ranks[physical] = distinct.len() as u32);
+            distinct.push(same[0].0);
+        }
+        (distinct.into_bump_slice(), ranks)
+    }
+
     /// The first offset from `start` on that suits a size.
     #[inline]
     pub fn fit(&self, Size { bytes, alignment }: Size, start: u64) -> u64 {
-        let aligned = if alignment == 1 { start } else { start.next_multiple_of(alignment) };
+        let align = |offset: u64| (offset + alignment - 1) & !(alignment - 1);
+        let aligned = align(start);
         if aligned + bytes <= self.heap_bytes {
             return aligned;
         }
         let base = start - start % self.heap_bytes;
-        let inner = (start - base).next_multiple_of(alignment);
+        let inner = align(start - base);
         if inner + bytes <= self.heap_bytes { base + inner } else { base + self.heap_bytes }
     }
 
@@ -84,38 +128,19 @@ impl Pool<'_> {
     }
 }
 
-/// The distinct sizes that a memory type's physicals are packed with, and each physical's row of them. Buffers beside
-/// images get whole pages, and alignments that every size keeps anyway give way to the pool's grain, given last.
-pub(super) fn sizes<'b>(
-    needs: &[Requirements],
-    memory_type: u32,
-    plan: &Plan,
-    scratch: &'b Bump,
-) -> (&'b [Size], &'b [Option<u32>], u64) {
-    let of_type = || {
-        let rows = needs.iter().zip(&plan.physicals).enumerate();
-        rows.filter(|(_, (need, _))| need.size != 0 && need.memory_type == memory_type && !need.dedicated)
-    };
-    let has_images = of_type().any(|(_, (_, physical))| physical.desc.image().is_some());
-    let page = if has_images { plan.device.buffer_image_granularity } else { 1 };
-    let mut padded = List::with_capacity_in(needs.len(), scratch);
-    padded.extend(of_type().map(|(row, (&Requirements { size: bytes, alignment, .. }, physical))| {
-        match physical.desc.image() {
-            None if page > 1 => (Size { bytes: bytes.next_multiple_of(page), alignment: alignment.max(page) }, row),
-            _ => (Size { bytes, alignment }, row),
-        }
+/// The sizes that a memory type's physicals are packed with. Buffers beside images get whole pages.
+pub(super) fn sizes<'b>(needs: &[Requirements], memory_type: u32, plan: &Plan, scratch: &'b Bump) -> &'b [Size] {
+    let of_type = |need: &Requirements| need.size != 0 && need.memory_type == memory_type && !need.dedicated;
+    let sizes = scratch.alloc_slice_fill_iter(needs.iter().map(|need| match of_type(need) {
+        true => Size { bytes: need.size, alignment: need.alignment },
+        false => Size { bytes: 0, alignment: 1 },
     }));
-    let widest = padded.iter().map(|(size, _)| size.alignment).max().unwrap_or(1);
-    let mut grain = 1;
-    if plan.device.max_heap_bytes.is_multiple_of(widest) && padded.iter().all(|(size, _)| size.bytes % widest == 0) {
-        grain = widest;
-        padded.iter_mut().for_each(|(size, _)| size.alignment = 1);
+    let (page, is_image) =
+        (plan.device.buffer_image_granularity, |row: usize| plan.physicals[row].desc.image().is_some());
+    if page > 1 && (0..sizes.len()).any(|row| sizes[row].bytes != 0 && is_image(row)) {
+        for (_, size) in sizes.iter_mut().enumerate().filter(|(row, size)| size.bytes != 0 && !is_image(*row)) {
+            *size = Size { bytes: size.bytes.next_multiple_of(page), alignment: size.alignment.max(page) };
+        }
     }
-    padded.sort_unstable_by_key(|&(size, _)| std::cmp::Reverse(size));
-    let (mut sizes, rows) = (List::with_capacity_in(padded.len(), scratch), filled(scratch, needs.len(), None));
-    for same in padded.chunk_by(|a, b| a.0 == b.0) {
-        same.iter().for_each(|&(_, row)| rows[row] = Some(sizes.len() as u32));
-        sizes.push(same[0].0);
-    }
-    (sizes.into_bump_slice(), rows, grain)
+    sizes
 }

@@ -21,22 +21,20 @@ pub(super) fn keep(pool: &Pool, offsets: &mut [u64], memory_type: u32, plan: &Pl
     let [old_kinds, new_kinds] =
         [earlier, plan].map(|plan| &*scratch.alloc_slice_fill_iter(plan.physicals.iter().map(kind)));
     let places = earlier.instances.iter().filter_map(|instance| match instance.memory {
-        Memory::Placed { heap: its, offset, .. } if its as usize == heap && offset.is_multiple_of(pool.grain) => {
-            Some((
-                *old_kinds.get(instance.physical as usize)?,
-                instance.resource.0,
-                instance.first.0,
-                instance.last.0,
-                offset,
-            ))
-        }
+        Memory::Placed { heap: its, offset, .. } if its as usize == heap => Some((
+            *old_kinds.get(instance.physical as usize)?,
+            instance.resource.0,
+            instance.first.0,
+            instance.last.0,
+            offset,
+        )),
         _ => None,
     });
     let mut places = List::from_iter_in(places, scratch);
     places.sort_unstable();
 
     let order = scratch.alloc_slice_fill_iter(0..pool.items.len() as u32);
-    order.sort_unstable_by_key(|&row| (pool.items[row as usize].size, row));
+    order.sort_unstable_by_key(|&row| (std::cmp::Reverse(pool.size(row as usize)), row));
     let height = pool.height(offsets);
     let allowed = height + height / 16;
     let mut near = List::new_in(scratch);

@@ -1,7 +1,7 @@
-//! Packs in one sweep through time. A small item takes the place of one of its size that has just died; any other takes the
-//! hole that it fits best. O(items), since the holes that one item looks at are bounded.
+//! Packs in one sweep through time. Of the items born together, the largest and then the longest-lived goes first, into
+//! the hole that it fits best. O(items), since the holes that one item looks at are bounded.
 
-use super::pool::{Pool, Size};
+use super::pool::{Item, Pool, Size};
 use crate::declare::rows::NONE;
 use crate::systems::tables::{Buckets, List, filled};
 use bumpalo::Bump;
@@ -9,8 +9,10 @@ use std::hint::select_unpredictable;
 
 /// The holes that one item looks at, and the frees that are inserted one by one.
 const MANY_HOLES: usize = 128;
+/// Lives of this many points or more count as equally long.
+const LENGTHS: u32 = 8;
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Hole {
     start: u64,
     end: u64,
@@ -25,90 +27,83 @@ struct Space<'b> {
     cursor: usize,
 }
 
-/// Fills `offsets`, and gives the height.
+/// Places `rows` from `base` up, and gives the height. `ranks` numbers the physicals by size, the largest first.
 #[inline(never)]
-pub(super) fn pack(pool: &Pool, offsets: &mut [u64], scratch: &Bump) -> u64 {
+pub(super) fn pack(pool: &Pool, rows: &[u32], base: u64, ranks: &[u32], offsets: &mut [u64], scratch: &Bump) -> u64 {
     let items = pool.items;
-    let by_size = Buckets::new(pool.sizes.len(), items.iter().map(|item| item.size).zip(0..), scratch);
+    let turn = |&row: &u32| {
+        let Item { life, physical, .. } = items[row as usize];
+        (ranks[physical as usize] * LENGTHS + (LENGTHS - 1).saturating_sub(life.last - life.first), row)
+    };
+    let in_turn = Buckets::new(ranks.len() * LENGTHS as usize, rows.iter().map(turn), scratch);
     let births =
-        Buckets::new(pool.length, by_size.items.iter().map(|&row| (items[row as usize].life.first, row)), scratch);
-    // The items that die at each time, and those of each size that have just died, as linked lists.
-    let (dying, just_died, links) = (
-        filled(scratch, pool.length + 1, NONE),
-        filled(scratch, pool.sizes.len(), NONE),
-        filled(scratch, items.len() + 1, NONE),
-    );
-    let (mut space, mut height) = (Space { holes: List::with_capacity_in(64, scratch), top: 0, cursor: 0 }, 0);
-    let first_small = pool.sizes.partition_point(|size| size.bytes > pool.sizes[0].bytes / 5) as u32;
-    let (mut dead, mut unplaced) = (List::new_in(scratch), List::new_in(scratch));
-    for time in (0..pool.length).filter(|_| !items.is_empty()) {
-        let mut row = dying[time];
-        while let Some(item) = items.get(row as usize) {
-            dead.push(item.size);
-            row =
-                std::mem::replace(&mut links[row as usize], std::mem::replace(&mut just_died[item.size as usize], row));
+        Buckets::new(pool.length, in_turn.items.iter().map(|&row| (items[row as usize].life.first, row)), scratch);
+    // What each item leaves free, in a linked list for each time.
+    let (dying, leaves) =
+        (filled(scratch, pool.length + 1, NONE), filled(scratch, rows.len(), (Hole::default(), NONE)));
+    let (mut space, mut height) = (Space { holes: List::with_capacity_in(64, scratch), top: base, cursor: 0 }, base);
+    for time in 0..pool.length {
+        let (mut next, mut count) = (dying[time], 0);
+        while let Some(&(hole, link)) = leaves.get(next as usize) {
+            (next, count) = (link, count + 1);
+            if count <= MANY_HOLES { space.insert(hole) } else { space.holes.push(hole) }
         }
-        for &row in births.of(time) {
-            let (item, just_died) = (&items[row as usize], &mut just_died[items[row as usize].size as usize]);
-            match offsets.get(*just_died as usize).filter(|_| item.size >= first_small) {
-                Some(&offset) => (offsets[row as usize], *just_died) = (offset, links[*just_died as usize]),
-                None => unplaced.push(row),
-            }
-            links[row as usize] = std::mem::replace(&mut dying[item.life.last as usize + 1], row);
+        space.tidy(count <= MANY_HOLES);
+        for (at, &row) in (births.span(time).start..).zip(births.of(time)) {
+            let size = pool.size(row as usize);
+            let start = space.take(pool, size);
+            let link = std::mem::replace(&mut dying[items[row as usize].life.last as usize + 1], at);
+            (offsets[row as usize], leaves[at as usize]) = (start, (Hole { start, end: start + size.bytes }, link));
         }
-        let one_by_one = dead.len() <= MANY_HOLES;
-        for &size in &dead {
-            let mut row = std::mem::replace(&mut just_died[size as usize], NONE);
-            while let Some(&start) = offsets.get(row as usize) {
-                let hole = Hole { start, end: start + pool.sizes[size as usize].bytes };
-                if one_by_one {
-                    space.insert(hole)
-                } else {
-                    space.holes.push(hole)
-                }
-                row = links[row as usize];
-            }
-        }
-        space.tidy(one_by_one);
-        unplaced.iter().for_each(|&row| offsets[row as usize] = space.take(pool, pool.size(row as usize)));
         height = height.max(space.top);
-        dead.clear();
-        unplaced.clear();
     }
     height
 }
 
+/// The hole with the least to spare for an item that would end at `end_in` it.
+#[inline]
+fn tightest(holes: &[Hole], end_in: impl Fn(&Hole) -> u64) -> Option<usize> {
+    // A hole that is too small wraps round to a huge spare size.
+    let spares = holes.iter().map(|hole| hole.end.wrapping_sub(end_in(hole))).zip(0..);
+    let (spare, at) = spares.fold((u64::MAX, 0), |best, next| select_unpredictable(next.0 < best.0, next, best));
+    (spare < 1 << 63).then_some(at)
+}
+
 impl Space<'_> {
+    /// The hole that a size fits best, among those from `first` on that one item looks at.
+    #[inline(always)]
+    fn best_hole(&self, pool: &Pool, size: Size, first: usize) -> Option<usize> {
+        let seen = &self.holes[first..self.holes.len().min(first + MANY_HOLES)];
+        let mut at = tightest(seen, |hole| hole.start + size.bytes)?;
+        // Most holes begin where any item may.
+        if pool.fit(size, seen[at].start) != seen[at].start {
+            at = tightest(seen, |hole| pool.fit(size, hole.start) + size.bytes)?;
+        }
+        Some(first + at)
+    }
+
     #[inline]
     fn take(&mut self, pool: &Pool, size: Size) -> u64 {
-        self.cursor = self.cursor.min(self.holes.len().saturating_sub(MANY_HOLES));
-        let seen = &self.holes[self.cursor..self.holes.len().min(self.cursor + MANY_HOLES)];
-        // A hole that is too small wraps round to a huge spare size.
-        let closer = |best: (u64, usize), next: (u64, usize)| select_unpredictable(next.0 < best.0, next, best);
-        let (spare, best) = if size.alignment == 1 && self.top <= pool.heap_bytes {
-            seen.iter()
-                .map(|hole| (hole.end - hole.start).wrapping_sub(size.bytes))
-                .zip(self.cursor..)
-                .fold((u64::MAX, 0), closer)
-        } else {
-            seen.iter()
-                .map(|hole| hole.end.wrapping_sub(pool.fit(size, hole.start) + size.bytes))
-                .zip(self.cursor..)
-                .fold((u64::MAX, 0), closer)
-        };
-        if spare >= 1 << 63 {
-            self.cursor = if self.cursor + MANY_HOLES < self.holes.len() { self.cursor + MANY_HOLES } else { 0 };
+        let highest = self.holes.len().saturating_sub(MANY_HOLES);
+        let first = self.cursor.min(highest);
+        let mut best = self.best_hole(pool, size, first);
+        if best.is_none() && highest > 0 {
+            self.cursor = if first < highest { first + MANY_HOLES } else { 0 };
+            // What had to go on top left its holes there, so a crowd of small holes cannot make the top climb for ever.
+            best = self.best_hole(pool, size, highest);
+        }
+        let Some(best) = best else {
             let start = pool.fit(size, self.top);
             if start > self.top {
                 self.holes.push(Hole { start: self.top, end: start });
             }
             self.top = start + size.bytes;
             return start;
-        }
+        };
         let hole = self.holes[best];
         let start = pool.fit(size, hole.start);
         self.holes[best].start = start + size.bytes;
-        if spare == 0 {
+        if start + size.bytes == hole.end {
             self.holes.remove(best);
         }
         if start > hole.start {
