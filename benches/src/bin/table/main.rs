@@ -14,6 +14,7 @@ use framewright_vulkano::Gpu;
 use row::Row;
 use std::cell::OnceCell;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 /// Times Framewright and its peers in turn in one process, and prints medians in microseconds.
@@ -154,8 +155,10 @@ impl Bench {
     }
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
     let args = Args::parse();
-    let budget = Duration::try_from_secs_f64(args.seconds)?;
-    on_big_stack(move || Bench { args, budget, device: OnceCell::new() }.print())
+    let outcome = on_big_stack(move || {
+        Bench { budget: Duration::try_from_secs_f64(args.seconds)?, args, device: OnceCell::new() }.print()
+    });
+    outcome.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
