@@ -13,6 +13,7 @@ fn a_bad_command_line_exits_with_2() {
         &["compile", "kajiya", "--memory-budget=lots"],
         &["view", "kajiya", "-o", "frame.png"],
         &["compare", "kajiya", "--seed=3"],
+        &["render", "blur", "-o", "blur.jpg"],
         &["draw"],
         &[],
     ] {

@@ -2,6 +2,7 @@
 
 use crate::flags::{PlanFlags, one_of};
 use crate::{Outcome, about};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use framewright::report::Report;
 use framewright_scenes::renderers::{BuiltIn, Dump, paint};
 use framewright_vulkano::disk_cache::DiskCache;
@@ -20,7 +21,7 @@ pub struct Args {
     #[arg(value_parser = one_of(BuiltIn::ALL.map(BuiltIn::name), BuiltIn::from_name))]
     built_in: BuiltIn,
     /// The picture to write [default: BUILT_IN.png]
-    #[arg(short, long, value_name = "FILE.png")]
+    #[arg(short, long, value_name = "FILE.png", value_parser = PathBufValueParser::new().try_map(png_path))]
     output: Option<PathBuf>,
     /// The picture's size [default: 1280x720]
     #[arg(long, value_name = "WIDTHxHEIGHT", value_parser = parse_size)]
@@ -48,6 +49,11 @@ fn parse_size(text: &str) -> Result<[u32; 2], String> {
     let side = |text: &str| text.parse().ok().filter(|side| (1..=LONGEST_SIDE).contains(side));
     let sides = text.split_once(['x', 'X']).and_then(|(width, height)| Some([side(width)?, side(height)?]));
     sides.ok_or_else(|| format!("expected a size such as 1280x720, with sides from 1 to {LONGEST_SIDE}"))
+}
+
+fn png_path(path: PathBuf) -> Result<PathBuf, &'static str> {
+    let is_png = path.extension().is_none_or(|extension| extension.eq_ignore_ascii_case("png"));
+    if is_png { Ok(path) } else { Err("only PNG is written") }
 }
 
 fn write_png(path: &Path, [width, height]: [u32; 2], rgba: &[u8]) -> Result<(), Box<dyn Error>> {
