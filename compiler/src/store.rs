@@ -214,6 +214,11 @@ impl<'c, T> Rows<'c, T> {
         Ok(new)
     }
 
+    #[inline]
+    pub fn has_room(&self) -> bool {
+        self.len < self.column.len()
+    }
+
     /// All rows, used or not, and how many are used: for a hot loop that then calls [`Self::set_count`].
     #[inline]
     pub fn raw(&mut self) -> (&mut [T], usize) {

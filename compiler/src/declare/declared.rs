@@ -207,11 +207,6 @@ impl Declared<'_> {
         }
     }
 
-    /// The resource that a resolve was declared to be from.
-    pub fn resolve_from(&self, resolve: UseId) -> Option<ResourceId> {
-        self.detail(&self.use_rows()[resolve.index()]).resolve_from.map(|(resource, _)| resource)
-    }
-
     /// The attachment of `pass` that a resolve reads: the first that overlaps the part it names, in the aspects of
     /// its target. Every resolve of a graph that compiles has one.
     pub fn resolve_source(&self, pass: PassId, resolve: UseId) -> Option<Use> {
@@ -229,6 +224,14 @@ impl Declared<'_> {
     #[cfg(feature = "scene")]
     pub(crate) fn labels(&self) -> [&super::rows::Labels; 2] {
         [&self.graph.pass_labels, &self.graph.resource_labels]
+    }
+
+    /// Where each pass's uses end.
+    #[cfg(feature = "scene")]
+    #[inline]
+    pub(crate) fn use_ends(&self) -> impl Iterator<Item = usize> {
+        let (mut later, all) = (self.first_uses().get(1..).unwrap_or_default().iter(), self.use_rows().len());
+        std::iter::repeat_with(move || later.next().map_or(all, |first| first.0 as usize))
     }
 
     /// The acceleration structures that reference others.

@@ -66,14 +66,24 @@ impl PassBuilder<'_> {
         graph.add_detailed_row(row, &Detail { selection: part.selection, written_by, resolve_from });
     }
 
-    /// Adds a use with no detail, as another graph has it, but of `resource`.
+    /// Adds a use as another graph has it, but of `resource`, and with this graph's own `detail`.
     #[cfg(feature = "scene")]
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn copy_use(&mut self, row: &UseRow, resource: &crate::Resource) {
+    pub(crate) fn copy_use(&mut self, row: &UseRow, resource: &crate::Resource, detail: Option<&Detail>) {
         if self.graph.accepts(resource.stamp, Some(self.pass.id)) {
-            self.graph.add_row(|| UseRow { resource: resource.id, pass: self.pass.id, ..*row });
+            let row = || UseRow { resource: resource.id, pass: self.pass.id, ..*row };
+            match detail {
+                Some(detail) => self.graph.add_detailed_row(row(), detail),
+                None => self.graph.add_row(row),
+            }
         }
+    }
+
+    /// Gives the pass all of `decl`.
+    #[cfg(feature = "scene")]
+    pub(crate) fn set(&mut self, decl: &PassDecl) {
+        self.graph.change_pass(self.pass.id, |own| *own = *decl);
     }
 }
 

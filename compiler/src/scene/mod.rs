@@ -28,7 +28,7 @@ mod token;
 mod value;
 mod write;
 
-pub use copy::{Handles, PassToCopy, Target, UseToCopy};
+pub use copy::{Handles, PassToCopy, Target};
 pub use error::{SceneError, did_you_mean};
 pub use write::{save, write};
 

@@ -1,6 +1,5 @@
 //! Declares the passes of a scene file.
 
-use super::copy::set_options;
 use super::error::{Fault, Parsed, shortened};
 use super::objects::{Object, PartKeys, PassKeys, RarePassKeys, RareUseKeys, UseKeys};
 use super::read::{Names, Reader};
@@ -17,7 +16,7 @@ impl<'a> Reader<'a> {
             self.cite(at);
             let mut builder = self.graph.pass(&name.0, kind);
             if let Some(keys) = keys.rest {
-                set_options(&mut builder, &options(kind, *keys)?);
+                builder.set(&options(kind, *keys)?);
             }
             for object in uses {
                 declare_use(&mut builder, object, &self.resources, &self.passes)?;

@@ -29,6 +29,7 @@ impl Grid<'_> {
     }
 
     /// What an interval of cells from [`Cells::of`] stands for, in every aspect.
+    #[inline]
     pub fn range(&self, cells: Span) -> Range {
         let (runs, last) = (self.runs(), cells.end - 1);
         let (start, end) = (self.cuts[(cells.start % runs) as usize], self.cuts[(last % runs) as usize + 1]);
@@ -42,35 +43,58 @@ impl Grid<'_> {
         }
     }
 
-    /// The cells of some mips and runs, as intervals that each stand for one [`Range`].
+    /// The cells of some mips and runs.
     #[inline]
-    fn intervals(&self, mips: Span, runs: Span) -> impl Iterator<Item = Span> + use<> {
+    fn intervals(&self, mips: Span, runs: Span) -> Intervals {
         let stride = self.runs();
-        let (rows, across) = if stride == 1 { (0..1, mips) } else { (mips.start..mips.end, runs) };
-        rows.map(move |row| Span { start: row * stride + across.start, end: row * stride + across.end })
+        let (first, left) = match stride {
+            1 => (mips, 1),
+            _ => (
+                Span { start: mips.start * stride + runs.start, end: mips.start * stride + runs.end },
+                mips.len() as u32,
+            ),
+        };
+        Intervals { first, left, stride }
     }
 
-    pub fn all(&self) -> impl Iterator<Item = Span> + use<> {
+    pub fn all(&self) -> Intervals {
         self.intervals(Span { start: 0, end: self.mips }, Span { start: 0, end: self.runs() })
+    }
+}
+
+/// Intervals of cells that each stand for one [`Range`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Intervals {
+    first: Span,
+    left: u32,
+    stride: u32,
+}
+
+impl Iterator for Intervals {
+    type Item = Span;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Span> {
+        self.left = self.left.checked_sub(1)?;
+        let next =
+            Span { start: self.first.start.wrapping_add(self.stride), end: self.first.end.wrapping_add(self.stride) };
+        Some(std::mem::replace(&mut self.first, next))
     }
 }
 
 pub(crate) struct Cells<'b> {
     pub grids: &'b [Grid<'b>],
-    /// The mips and runs of each partial use.
-    parts: &'b [(Span, Span)],
-    /// Each partial use's row of `parts`.
+
+    parts: &'b [Intervals],
+    /// For each use of a cut track, its row of `parts`.
     part_of: &'b [u32],
 }
 
 impl Cells<'_> {
     /// The cells that a use of a cut track covers.
-    #[inline]
-    pub fn of(&self, grid: u32, id: usize, touch: &Touch) -> impl Iterator<Item = Span> + use<> {
-        let grid = &self.grids[grid as usize];
-        let whole = (Span { start: 0, end: grid.mips }, Span { start: 0, end: grid.runs() });
-        let (mips, runs) = if touch.does.contains(Does::PART) { self.parts[self.part_of[id] as usize] } else { whole };
-        grid.intervals(mips, runs)
+    #[inline(always)]
+    pub fn of(&self, id: usize) -> Intervals {
+        self.parts[self.part_of[id] as usize]
     }
 
     #[inline]
@@ -109,7 +133,9 @@ pub(crate) fn cut<'b>(
     }
     let track_of = |(row, (id, _)): (usize, &(UseId, _))| (touches[id.index()].track, row as u32);
     let by_track = Buckets::new(tracks.len(), partial.iter().enumerate().map(track_of), scratch);
-    let (parts, part_of) = (filled(scratch, partial.len(), Default::default()), filled(scratch, touches.len(), 1));
+    let (mut parts, part_of) =
+        (List::with_capacity_in(2 * partial.len(), scratch), filled(scratch, touches.len(), NONE));
+    let mut wholes = List::with_capacity_in(16, scratch);
     let (mut grids, mut rest) = (List::with_capacity_in(16, scratch), &*by_track.items);
     while let Some(&first) = rest.first() {
         let row = touches[partial[first as usize].0.index()].track as usize;
@@ -119,30 +145,40 @@ pub(crate) fn cut<'b>(
         let (mips, outer) = edges(whole);
         let mut cuts = List::with_capacity_in(uses.len() * 2 + 2, scratch);
         cuts.push(outer[0]);
-        for edge in uses.iter().flat_map(|&row| edges(partial[row as usize].1).1) {
+        for &row in uses {
             // Most uses take all layers, or those after the last use's.
-            if edge != outer[0] && edge != outer[1] && Some(&edge) != cuts.last() {
-                cuts.push(edge);
+            for edge in edges(partial[row as usize].1).1 {
+                if edge != outer[0] && edge != outer[1] && Some(&edge) != cuts.last() {
+                    cuts.push(edge);
+                }
             }
         }
         cuts.push(outer[1]);
-        cuts.sort_unstable();
-        cuts.dedup();
+        if !cuts.is_sorted_by(|a, b| a < b) {
+            cuts.sort_unstable();
+            cuts.dedup();
+        }
+        let grid = Grid { mips: mips.end, cuts: cuts.into_bump_slice(), whole };
         for &row in uses {
             let (id, (mips, [start, end])) = (partial[row as usize].0, edges(partial[row as usize].1));
-            let run = |edge| cuts.partition_point(|&cut| cut < edge);
-            (parts[row as usize], part_of[id.index()]) = ((mips, Span::new(run(start), run(end))), row);
+            let run = |edge| grid.cuts.partition_point(|&cut| cut < edge);
+            part_of[id.index()] = parts.len() as u32;
+            parts.push(
+                grid.intervals(mips, if grid.runs() == 1 { Span::new(0, 1) } else { Span::new(run(start), run(end)) }),
+            );
         }
-        debug_assert_eq!(track.grid, NONE);
         track.grid = grids.len() as u32;
-        grids.push(Grid { mips: mips.end, cuts: cuts.into_bump_slice(), whole });
+        wholes.push(parts.len() as u32);
+        parts.push(grid.all());
+        grids.push(grid);
     }
-    for touch in touches {
-        if tracks[touch.track as usize].is_cut() {
+    for (touch, part) in touches.iter_mut().zip(&mut *part_of) {
+        if let Some(&whole) = wholes.get(tracks[touch.track as usize].grid as usize) {
             touch.does |= Does::CUT;
+            *part = if *part == NONE { whole } else { *part };
         }
     }
-    let cells = Cells { grids: grids.into_bump_slice(), parts, part_of };
+    let cells = Cells { grids: grids.into_bump_slice(), parts: parts.into_bump_slice(), part_of };
     cells.check_limit(tracks)?;
     Ok(cells)
 }

@@ -8,7 +8,7 @@ use super::runs::{MANY_RUNS, Runs};
 use super::tables::{Class, Does, List, Touch, Track, Work, fill_gaps, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
-use crate::{Layout, PassId, UseId};
+use crate::{Layout, PassId, Span, UseId};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
 
@@ -52,19 +52,34 @@ struct Followers {
 /// Once this many passes follow a set of this many, the rest follow the first of them. That may cost one wave, and
 /// saves an edge for every pair.
 const CROWD: u32 = 64;
+/// A union of up to this many is followed member by member, however many follow it.
+const FEW: u32 = 32;
 
-#[derive(Clone, Copy, Default, PartialEq)]
+const UNPLAIN: Does = Does::CUT.union(Does::TANGLED);
+
+#[derive(Clone, Copy, PartialEq)]
 struct Phase {
-    class: Class,
-    layout: Layout,
+    /// The class and the layout of its uses.
+    kind: u16,
     before: Set,
     members: Set,
 }
 
+impl Default for Phase {
+    fn default() -> Self {
+        Self { kind: Self::kind_of(&Touch::NONE), before: Set::EMPTY, members: Set::EMPTY }
+    }
+}
+
 impl Phase {
     #[inline(always)]
+    fn kind_of(touch: &Touch) -> u16 {
+        u16::from_le_bytes([touch.class as u8, touch.layout as u8])
+    }
+
+    #[inline(always)]
     fn admits(&self, touch: &Touch) -> bool {
-        (touch.class != Class::Exclusive) & (touch.class == self.class) & (touch.layout == self.layout)
+        (self.kind ^ Self::kind_of(touch)) | (Self::kind_of(touch) & Class::Exclusive as u16) == 0
     }
 }
 
@@ -121,9 +136,14 @@ pub(crate) fn find_hazards<'b>(
         let ids = uses.ids_of_run(passes);
         let (mut id, touches) = (ids.start, &uses.touches[..ids.end]);
         let to_rank = u32::wrapping_sub(rank, passes[0].0);
-        while let Some(touch) = sweep.plain_uses(phases, to_rank, touches, &mut id) {
-            sweep.touch(phases, &mut runs, touch.pass.0.wrapping_add(to_rank), id, touch)?;
-            id += 1;
+        while let Some(touch) = touches.get(id) {
+            if !touch.does.intersects(UNPLAIN) {
+                id += sweep.plain_uses(phases, to_rank, &touches[id..]);
+            }
+            if let Some(touch) = touches.get(id) {
+                sweep.touch(phases, &mut runs, touch.pass.0.wrapping_add(to_rank), id, touch)?;
+                id += 1;
+            }
         }
         rank += passes.len() as u32;
         if uses.work[passes[passes.len() - 1].index()].side_effect {
@@ -184,40 +204,31 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
     }
 
-    /// Goes on from `at` over the uses that [`Self::enter`] would give one edge at most, with no branch between the cases.
-    /// Gives the use that it stops at. `to_rank` is what a pass's rank exceeds its id by.
+    /// Takes uses for as long as [`Self::enter`] would give each one edge at most, with no branch between the cases, and
+    /// tells how many. `to_rank` is what a pass's rank exceeds its id by.
     #[inline(never)]
-    fn plain_uses<'t>(
-        &mut self,
-        phases: &mut [Phase],
-        to_rank: u32,
-        touches: &'t [Touch],
-        at: &mut usize,
-    ) -> Option<&'t Touch> {
-        let ((edges, mut count), mut unions, mut stop) = (self.edges.raw(), self.union_count, None);
-        let union_rows = &mut *self.unions;
-        for (next, touch) in (*at..).zip(&touches[*at..]) {
+    fn plain_uses(&mut self, phases: &mut [Phase], to_rank: u32, touches: &[Touch]) -> usize {
+        let ((edges, mut count), union_rows, mut unions) = (self.edges.raw(), &mut *self.unions, self.union_count);
+        let stop = touches.iter().position(|touch| {
             let (phase, rank) = (&mut phases[touch.track as usize], touch.pass.0.wrapping_add(to_rank));
             let (joins, members) = (phase.admits(touch), phase.members);
             let before = select_unpredictable(joins, phase.before, members);
-            let slots = edges.get_mut(count).zip(union_rows.get_mut(unions));
-            let Some((edge, union)) =
-                slots.filter(|_| !(touch.does.intersects(Does::CUT | Does::TANGLED) | before.is_union()))
-            else {
-                (*at, stop) = (next, Some(touch));
-                break;
-            };
+            let (Some(edge), Some(union)) = (edges.get_mut(count), union_rows.get_mut(unions)) else { return true };
+            if touch.does.intersects(UNPLAIN) || before.is_union() {
+                return true;
+            }
             (*edge, *union) = (Edge { from: before.0, to: rank }, [members, Set(rank)]);
             let members = select_unpredictable(joins, Set(unions as u32 | Set::UNION), Set(rank));
-            *phase = Phase { class: touch.class, layout: touch.layout, before, members };
+            *phase = Phase { kind: Phase::kind_of(touch), before, members };
             (count, unions) = (count + usize::from(before != Set::EMPTY), unions + usize::from(joins));
-        }
+            false
+        });
         self.edges.set_count(count);
         self.union_count = unions;
-        stop
+        stop.unwrap_or(touches.len())
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn touch(
         &mut self,
         phases: &mut [Phase],
@@ -227,45 +238,42 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         touch: &Touch,
     ) -> Result<(), Growing> {
         self.make_room();
-        match self.uses.tracks[touch.track as usize].grid {
-            NONE => self.enter(&mut phases[touch.track as usize], rank, touch),
-            grid => self.touch_cells(runs, grid, rank, id, touch),
+        if !touch.does.contains(Does::CUT) {
+            return self.enter(&mut phases[touch.track as usize], rank, touch);
         }
+        for cells in self.uses.cells.of(id) {
+            let span = runs.isolate(touch.track, cells);
+            match runs.is_one(span) {
+                true => self.enter(runs.at(span.start).1, rank, touch)?,
+                false => self.enter_runs(runs, span, rank, touch)?,
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
-    fn touch_cells(
-        &mut self,
-        runs: &mut Runs<Phase>,
-        grid: u32,
-        rank: u32,
-        id: usize,
-        touch: &Touch,
-    ) -> Result<(), Growing> {
-        for cells in self.uses.cells.of(grid, id, touch) {
-            let span = runs.isolate(touch.track, cells);
-            let (mut start, mut count) = (span.start, 0);
-            while start < span.end {
-                let (end, phase) = runs.at(start);
-                self.enter(phase, rank, touch)?;
-                (start, count) = (end, count + 1);
-            }
-            let blur = count > MANY_RUNS && !self.exact;
-            runs.join(span, |phase, next| {
-                if blur && touch.class != Class::Exclusive {
-                    phase.before = self.union(phase.before, next.before);
-                    phase.members = self.union(phase.members, next.members);
-                }
-                blur || touch.class == Class::Exclusive || phase == next
-            });
+    fn enter_runs(&mut self, runs: &mut Runs<Phase>, span: Span, rank: u32, touch: &Touch) -> Result<(), Growing> {
+        let (mut start, mut count) = (span.start, 0);
+        while start < span.end {
+            let (end, phase) = runs.at(start);
+            self.enter(phase, rank, touch)?;
+            (start, count) = (end, count + 1);
         }
+        let blur = count > MANY_RUNS && !self.exact;
+        runs.join(span, |phase, next| {
+            if blur && touch.class != Class::Exclusive {
+                phase.before = self.union(phase.before, next.before);
+                phase.members = self.union(phase.members, next.members);
+            }
+            blur || touch.class == Class::Exclusive || phase == next
+        });
         Ok(())
     }
 
     #[inline(always)]
     fn enter(&mut self, phase: &mut Phase, rank: u32, touch: &Touch) -> Result<(), Growing> {
         if !phase.admits(touch) {
-            *phase = Phase { class: touch.class, layout: touch.layout, before: phase.members, members: Set(rank) };
+            *phase = Phase { kind: Phase::kind_of(touch), before: phase.members, members: Set(rank) };
         } else {
             phase.members = self.union(phase.members, Set(rank));
         }
@@ -318,6 +326,20 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
 
     #[inline(never)]
     fn follow_union(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
+        // Most are a few readers, each added to those before it, and need no care for crowds.
+        let (start, mut rest) = (self.edges.len(), set);
+        for _ in 0..FEW {
+            let [earlier, last] = self.unions[(rest.0 ^ Set::UNION) as usize];
+            if last.is_union() {
+                break;
+            }
+            self.edge(last.0, rank)?;
+            if !earlier.is_union() {
+                return self.edge(earlier.0, rank);
+            }
+            rest = earlier;
+        }
+        self.edges.set_count(start);
         for parts in &self.unions[self.followers.len()..self.union_count] {
             let size = parts.map(|set| self.followers.get((set.0 ^ Set::UNION) as usize).map_or(1, |part| part.size));
             self.followers.push(Followers { first: NONE, last: NONE, count: 0, size: (size[0] + size[1]).min(CROWD) });

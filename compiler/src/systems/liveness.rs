@@ -7,7 +7,7 @@ use super::versions::{Content, Version, VersionId, Versioned};
 
 use crate::{Declared, Error, PassId};
 use bumpalo::Bump;
-use fixedbitset::FixedBitSet;
+use fixedbitset::{Block, FixedBitSet};
 
 struct Sweep<'a, 'b> {
     work: &'a [Work],
@@ -19,6 +19,26 @@ struct Sweep<'a, 'b> {
 }
 
 impl Sweep<'_, '_> {
+    /// A pass's readers come after it, so one sweep from the last use to the first finds them all. This part of it stops at a
+    /// live use that sees more than one write, and gives that.
+    #[inline(never)]
+    fn plain_reads(&mut self, touches: &[Touch]) -> Option<usize> {
+        const BITS: usize = Block::BITS as usize;
+        let (live, versions) = (self.live.as_mut_slice(), self.versions);
+        let consumers = &mut self.consumers[..versions.len()];
+        touches.iter().zip(self.contents).rposition(|(touch, &Content { reads: [first, second], .. })| {
+            if live[touch.pass.index() / BITS] >> (touch.pass.index() % BITS) & 1 == 0 {
+                return false;
+            }
+            let (Version::Written(pass, _), VersionId::OUTSIDE) = (versions[first.index()], second) else {
+                return true;
+            };
+            consumers[first.index()] += 1;
+            live[pass.index() / BITS] |= 1 << (pass.index() % BITS);
+            false
+        })
+    }
+
     /// Marks what a version needs, while the sweep is at pass `now`. Only a history leads to a pass behind it.
     #[inline(never)]
     fn need(&mut self, version: VersionId, now: PassId) {
@@ -62,20 +82,14 @@ pub(crate) fn mark_live<'b>(
     let (consumers, stack) = (filled(scratch, versions.len(), 0), List::with_capacity_in(16, scratch));
     let mut sweep = Sweep { work, contents, versions, live, consumers, stack };
     roots.iter().for_each(|&version| sweep.need(version, outside));
-    // A pass's readers come after it, so one sweep from the last use to the first finds them all.
-    for (touch, &Content { reads: [first, second], .. }) in touches.iter().zip(contents).rev() {
-        if sweep.live.contains(touch.pass.index()) {
-            match versions[first.index()] {
-                Version::Written(pass, _) => {
-                    sweep.consumers[first.index()] += 1;
-                    sweep.live.insert(pass.index());
-                }
-                Version::Joined(_) => sweep.need(first, touch.pass),
-            }
-            if second != VersionId::OUTSIDE {
-                sweep.need(second, touch.pass);
-            }
-        }
+    let mut end = touches.len();
+    while let Some(id) = sweep.plain_reads(&touches[..end]) {
+        contents[id]
+            .reads
+            .into_iter()
+            .filter(|read| read.index() != 0)
+            .for_each(|read| sweep.need(read, touches[id].pass));
+        end = id;
     }
     sweep.live.remove(outside.index());
     sweep.consumers

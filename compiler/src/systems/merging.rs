@@ -44,6 +44,7 @@ struct Group<'b> {
     /// Whether the index has how its first pass uses each track.
     is_indexed: bool,
     last: u32,
+    size: u32,
 }
 
 pub(crate) struct Merged<'b> {
@@ -125,9 +126,14 @@ pub(crate) fn merge<'b>(
         for &leader in rasters.take(MOST_CANDIDATES) {
             let group = merger.group(leader);
             let verdict = merger.fits(leader, group, order[rank as usize]).and_then(|()| {
+                // A group that has every pass since its first leads to no other.
                 let apart = match options.keep_order {
                     true => merger.groups[group].last + 1 != rank,
-                    false => before.len() > 1 && merger.reaches_other(leader, &before, own.start),
+                    false => {
+                        before.len() > 1
+                            && merger.groups[group].size != rank - leader
+                            && merger.reaches_other(leader, &before, own.start)
+                    }
                 };
                 if apart {
                     return Err(Unmerged::WorkBetween);
@@ -250,6 +256,7 @@ impl<'a> Merger<'a, '_> {
                 resolves: false,
                 is_indexed: false,
                 last: leader,
+                size: 0,
             });
             self.add(leader, self.groups.len() - 1, leader);
         }
@@ -262,7 +269,7 @@ impl<'a> Merger<'a, '_> {
         let (rate, resolve) = (self.uncommon(pass, Access::ShadingRate), self.uncommon(pass, Access::Resolve));
         let group = &mut self.groups[group];
         (self.leaders[rank as usize], group.last) = (leader, rank);
-        group.resolves |= resolve.is_some();
+        (group.size, group.resolves) = (group.size + 1, group.resolves || resolve.is_some());
         attached.chain(rate).for_each(|(id, touch)| {
             if !group.attachments.iter().any(|held| held.is(declared, (id, touch))) {
                 group.attachments.push(Held { track: touch.track, id, access: touch.access });

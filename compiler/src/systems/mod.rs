@@ -101,6 +101,8 @@ pub(crate) fn run(
     let merged = merging::merge(job, shapes, special, uses, &passes, &mut caches.shared, scratch);
 
     watch.begin(System::Scheduling);
+    let passes =
+        if merged.leaders.is_empty() { passes.with_holds(uses, scratch) } else { passes.with_lives(uses, scratch) };
     let cap = schedule::memory_cap(&passes, options.goal, job.budget, caches.temporary.fresh());
     let brief = Brief { device, options, cap, hinted: schedule::hinted_part(declared.passes(), work) };
     let (dag, levels) = schedule::merged_or_not(

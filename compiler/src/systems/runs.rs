@@ -1,7 +1,7 @@
 //! A state for each cell of the cut tracks, stored once for each run of neighbours that share it.
 
 use super::cells::Cells;
-use super::tables::{Track, filled};
+use super::tables::{List, Track, filled};
 use crate::Span;
 use bumpalo::Bump;
 
@@ -9,7 +9,7 @@ use bumpalo::Bump;
 pub(crate) const MANY_RUNS: u32 = 64;
 
 pub(crate) struct Runs<'b, S> {
-    /// Each track's first cell. Empty if no track is cut.
+    /// Each cut track's first cell. Empty if no track is cut.
     bases: &'b [u32],
     /// A bit for each cell that begins a run.
     starts: &'b mut [u64],
@@ -20,23 +20,24 @@ pub(crate) struct Runs<'b, S> {
 impl<'b, S: Copy + Default> Runs<'b, S> {
     pub fn new(tracks: &[Track], cells: &Cells, initial: impl Fn(usize) -> S, scratch: &'b Bump) -> Self {
         let tracks = if cells.grids.is_empty() { &[] } else { tracks };
-        let mut total = 0;
-        let bases = scratch.alloc_slice_fill_iter(tracks.iter().map(|track| {
-            total += cells.count(track);
-            total - cells.count(track)
-        }));
+        let (bases, mut cut, mut total) =
+            (filled(scratch, tracks.len(), 1), List::with_capacity_in(cells.grids.len(), scratch), 0);
+        for (row, track) in tracks.iter().enumerate().filter(|(_, track)| track.is_cut()) {
+            (bases[row], total) = (total, total + cells.count(track));
+            cut.push((row, total));
+        }
         let starts = filled(scratch, (total as usize).div_ceil(64), 0);
         let runs = filled(scratch, total as usize, (0, S::default()));
-        for (row, track) in tracks.iter().enumerate().filter(|(_, track)| track.is_cut()) {
+        for (row, end) in cut {
             let base = bases[row];
             starts[base as usize / 64] |= 1 << (base % 64);
-            runs[base as usize] = (base + cells.count(track), initial(row));
+            runs[base as usize] = (end, initial(row));
         }
         Self { bases, starts, runs }
     }
 
     /// Makes `cells` of `track` a sequence of whole runs, and gives them as the other methods number cells.
-    #[inline]
+    #[inline(always)]
     pub fn isolate(&mut self, track: u32, cells: Span) -> Span {
         let base = self.bases[track as usize];
         let span = Span { start: base + cells.start, end: base + cells.end };
@@ -45,12 +46,16 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
         span
     }
 
-    #[inline]
+    #[inline(always)]
     fn split(&mut self, at: u32) {
-        let (mut word, bit) = (at as usize / 64, 1 << (at % 64));
-        if at as usize == self.runs.len() || self.starts[word] & bit != 0 {
-            return;
+        if (at as usize) < self.runs.len() && self.starts[at as usize / 64] >> (at % 64) & 1 == 0 {
+            self.begin_run(at);
         }
+    }
+
+    #[inline(never)]
+    fn begin_run(&mut self, at: u32) {
+        let (mut word, bit) = (at as usize / 64, 1 << (at % 64));
         let mut earlier = self.starts[word] & (bit - 1);
         self.starts[word] |= bit;
         while earlier == 0 {
@@ -67,6 +72,12 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
     pub fn at(&mut self, start: u32) -> (u32, &mut S) {
         let (end, state) = &mut self.runs[start as usize];
         (*end, state)
+    }
+
+    /// Whether an isolated `span` is one run.
+    #[inline(always)]
+    pub fn is_one(&self, span: Span) -> bool {
+        self.runs[span.start as usize].0 == span.end
     }
 
     /// Joins each run in `span` to the one before it wherever `absorb` folds its state into that one's.

@@ -143,10 +143,11 @@ bitflags! {
 /// Which uses of the same cells may happen at once, given the same layout.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Class {
-    Read,
-    Unordered,
+    Read = 0,
+    Unordered = 1,
+    /// It has a bit of its own.
     #[default]
-    Exclusive,
+    Exclusive = 2,
 }
 
 /// A use, lowered to what ordering and barriers need.

@@ -123,34 +123,36 @@ impl<'a, 'b, const Q: usize> Emitter<'a, 'b, Q> {
     }
 
     /// Does what [`Self::access`] would for the two commonest uses on one queue: of a whole image, that either changes
-    /// its layout, or joins reads that began so. Which of the two it is takes no branch. Tells whether it was either.
+    /// its layout, or joins reads that began so.  Tells whether it was either.
     #[inline(always)]
     pub fn plain_access(&mut self, state: &mut State<Q>, touch: &Touch, shapes: &[Shape]) -> bool {
-        if Q > 1 || touch.layout == Layout::Undefined || touch.does.contains(Does::CUT) {
+        if Q > 1 {
             return false;
         }
-        let (opens, is_born, count) = (touch.layout != state.layout, state.follows_retired, self.transitions.len());
-        let src = select_unpredictable(is_born, self.reuse.retired[0], state.current);
-        let opened = if let Opening::Before(row) = state.opening { row as usize } else { usize::MAX };
-        let can_open = !src.is_empty() & !(is_born & (state.outside | self.reuse.is_early(0)));
-        let can_join = (opened != usize::MAX) & (state.class == Class::Read) & (touch.class == Class::Read);
-        if !select_unpredictable(opens, can_open, can_join) {
+        if touch.layout != state.layout {
+            let is_born = state.follows_retired & !state.outside & !self.reuse.is_early(0);
+            let src = state.current | self.reuse.retired[0].only_if(is_born);
+            if src.is_empty() {
+                return false;
+            }
+            self.reuse.give_birth(touch.scope.only_if(is_born));
+            let old = select_unpredictable(touch.does.contains(Does::DISCARD), Layout::Undefined, state.layout);
+            // The phase's source is not kept: nothing reads it while a transition opens the phase.
+            (state.layout, state.class) = (touch.layout, touch.class);
+            (state.visible, state.current) = (touch.scope, as_source(touch.scope));
+            (state.follows_retired, state.has_contents) = (false, true);
+            state.opening = Opening::Before(self.transitions.len() as u32);
+            let (instance, range) = (state.instance, &shapes[state.shape as usize].whole);
+            let (src, dst, new) = (src.into(), touch.scope.into(), touch.layout);
+            self.transitions.push(Transition { instance, range: *range, src, dst, old, new, transfer: None });
+        } else if let (Opening::Before(row), Class::Read, Class::Read) = (state.opening, state.class, touch.class) {
+            state.visible |= touch.scope;
+            state.current |= as_source(touch.scope);
+            self.transitions[row as usize].dst = state.visible.into();
+        } else {
             return false;
         }
-        let row = select_unpredictable(opens, count, opened);
-        state.visible = state.visible.only_if(!opens) | touch.scope;
-        state.current = state.current.only_if(!opens) | as_source(touch.scope);
-        self.reuse.give_birth(touch.scope.only_if(is_born));
-        self.reuse.dying |= state.current.only_if(state.retires[0] == self.now);
-        let old = select_unpredictable(touch.does.contains(Does::DISCARD), Layout::Undefined, state.layout);
-        // The phase's source is not kept: nothing reads it while a transition opens the phase.
-        (state.layout, state.class, state.opening) = (touch.layout, touch.class, Opening::Before(row as u32));
-        (state.current_waves[0], state.follows_retired, state.has_contents) = (self.now, false, true);
-        let (instance, range) = (state.instance, shapes[state.shape as usize].whole);
-        let (src, dst, new) = (src.into(), Scope::NONE, touch.layout);
-        self.transitions.push(Transition { instance, range, src, dst, old, new, transfer: None });
-        self.transitions[row].dst = state.visible.into();
-        self.transitions.truncate(count + usize::from(opens));
+        state.current_waves[0] = self.now;
         true
     }
 

@@ -9,6 +9,7 @@ mod opening;
 mod reuse;
 mod state;
 
+use super::cells::Grid;
 use super::clocks::Clock;
 use super::hazards::Uses;
 use super::instances::Instances;
@@ -234,72 +235,70 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
         let Sources { shapes, uses: Uses { touches, .. }, .. } = *self.from;
         for &id in ids {
             let touch = &touches[id as usize];
-            if !self.emitter.plain_access(&mut self.tracks[touch.track as usize], touch, shapes) {
-                self.touch(id as usize, touch);
+            let mut state = &mut self.tracks[touch.track as usize];
+            if touch.does.contains(Does::CUT) {
+                self.touch_cells(id as usize, touch);
+                state = &mut self.tracks[touch.track as usize];
+                state.current |= as_source(touch.scope);
+            } else if !self.emitter.plain_access(state, touch, shapes) {
+                let (instance, shape) = (state.instance, state.shape);
+                self.emitter.access(state, &Need::of(touch), || (instance, shapes[shape as usize].whole));
             }
+            let retires = state.retires[self.emitter.queue().index()] == self.emitter.now();
+            self.emitter.reuse.dying |= state.current.only_if(retires);
         }
-    }
-
-    #[inline(never)]
-    fn touch(&mut self, id: usize, touch: &Touch) {
-        let row = touch.track as usize;
-        if touch.does.contains(Does::CUT) {
-            self.touch_cells(id, touch);
-        }
-        let state = &mut self.tracks[row];
-        if touch.does.contains(Does::CUT) {
-            state.current |= as_source(touch.scope);
-        } else {
-            let (instance, shape) = (state.instance, state.shape);
-            self.emitter.access(state, &Need::of(touch), || (instance, self.from.shapes[shape as usize].whole));
-        }
-        let retires = state.retires[self.emitter.queue().index()] == self.emitter.now();
-        self.emitter.reuse.dying |= state.current.only_if(retires);
     }
 
     #[inline(never)]
     fn touch_cells(&mut self, id: usize, touch: &Touch) {
-        let need = &Need::of(touch);
-        let (row, now) = (touch.track as usize, self.emitter.now());
-        let (about, instance) = (&self.from.uses.tracks[row], InstanceId(self.from.instances.of_track[row]));
-        let grid = &self.from.uses.cells.grids[about.grid as usize];
-        for cells in self.from.uses.cells.of(about.grid, id, touch) {
+        let (row, need) = (touch.track as usize, &Need::of(touch));
+        let (instance, grid) =
+            (self.tracks[row].instance, &self.from.uses.cells.grids[self.from.uses.tracks[row].grid as usize]);
+        for cells in self.from.uses.cells.of(id) {
             let span = self.runs.isolate(touch.track, cells);
-            // Cells that all begin a new phase take one barrier between them.
-            self.runs.join(span, |state, next| {
-                let joins = |state| self.emitter.joins(state, need);
-                let one_barrier = state.is_like(next) && !joins(state) && !joins(next);
-                one_barrier.then(|| state.absorb(next)).is_some()
-            });
-            let (mut start, mut count) = (span.start, 0);
-            while start < span.end {
-                let (end, state) = self.runs.at(start);
-                let run = Span { start: start - span.start + cells.start, end: end - span.start + cells.start };
-                self.emitter.access(state, need, || (instance, grid.range(run)));
-                (start, count) = (end, count + 1);
+            match self.runs.is_one(span) {
+                true => self.emitter.access(self.runs.at(span.start).1, need, || (instance, grid.range(cells))),
+                false => self.touch_runs(span, cells, need, (instance, grid)),
             }
-            self.runs.join(span, |state, next| {
-                // A new barrier could not chain with a transition of this wave, or with one that names no stage.
-                let chains = |state: &State<Q>| {
-                    !state.source_waves.contains(&now) && !matches!(state.opening, Opening::After(_))
-                };
-                let opens_now = |state: &State<Q>| {
-                    state.source_waves.contains(&now)
-                        && matches!(state.opening, Opening::Before(_) | Opening::Several(_))
-                };
-                let several = state.opening != next.opening && opens_now(state) && opens_now(next);
-                let blurs = count > MANY_RUNS
-                    && state.is_like(next)
-                    && (several || state.opening == next.opening || chains(state) && chains(next));
-                if !blurs && state != next {
-                    return false;
-                }
-                state.absorb(next);
-                if several {
-                    state.opening = Opening::Several(now);
-                }
-                true
-            });
         }
+    }
+
+    /// `span` is `cells` as the runs number them.
+    #[inline(never)]
+    fn touch_runs(&mut self, span: Span, cells: Span, need: &Need, (instance, grid): (InstanceId, &Grid)) {
+        let now = self.emitter.now();
+        // Cells that all begin a new phase take one barrier between them.
+        self.runs.join(span, |state, next| {
+            let joins = |state| self.emitter.joins(state, need);
+            let one_barrier = state.is_like(next) && !joins(state) && !joins(next);
+            one_barrier.then(|| state.absorb(next)).is_some()
+        });
+        let (mut start, mut count) = (span.start, 0);
+        while start < span.end {
+            let (end, state) = self.runs.at(start);
+            let run = Span { start: start - span.start + cells.start, end: end - span.start + cells.start };
+            self.emitter.access(state, need, || (instance, grid.range(run)));
+            (start, count) = (end, count + 1);
+        }
+        self.runs.join(span, |state, next| {
+            // A new barrier could not chain with a transition of this wave, or with one that names no stage.
+            let chains =
+                |state: &State<Q>| !state.source_waves.contains(&now) && !matches!(state.opening, Opening::After(_));
+            let opens_now = |state: &State<Q>| {
+                state.source_waves.contains(&now) && matches!(state.opening, Opening::Before(_) | Opening::Several(_))
+            };
+            let several = state.opening != next.opening && opens_now(state) && opens_now(next);
+            let blurs = count > MANY_RUNS
+                && state.is_like(next)
+                && (several || state.opening == next.opening || chains(state) && chains(next));
+            if !blurs && state != next {
+                return false;
+            }
+            state.absorb(next);
+            if several {
+                state.opening = Opening::Several(now);
+            }
+            true
+        });
     }
 }

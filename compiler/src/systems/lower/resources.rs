@@ -21,19 +21,17 @@ pub(super) fn lower_resources<'b, 't>(
     shapes.begin(resources.len(), device.alignment);
     let mut outside = List::with_capacity_in(64, scratch);
     let rows = tracks.extend(resources.len() + 1)?;
-    let summaries = temporary.alloc_slice_try_fill_iter(resources.iter().zip(&mut *rows).enumerate().map(
-        |(row, (decl, track))| {
-            let resource = ResourceId(row as u32);
-            let (shape, known) = shapes.of(&decl.desc).map_err(|cause| (resource, cause))?;
-            *track = Track { bytes: known.estimated_bytes, resource, shape, ..Track::NOBODY };
-            if !matches!(decl.ownership, Ownership::Transient) | (decl.usage != AccessSet::EMPTY) {
-                outside.push(resource);
-            }
-            Ok(known.summary)
-        },
-    ));
-    let summaries = summaries.map_err(|(id, cause)| Error::BadSize { resource: declared.named_resource(id), cause })?;
+    for ((resource, decl), track) in declared.resource_ids().zip(resources).zip(&mut *rows) {
+        let bad_size = |cause| Error::BadSize { resource: declared.named_resource(resource), cause };
+        let (shape, known) = shapes.of(&decl.desc).map_err(bad_size)?;
+        *track = Track { bytes: known.estimated_bytes, resource, shape, ..Track::NOBODY };
+        if !matches!(decl.ownership, Ownership::Transient) || decl.usage != AccessSet::EMPTY {
+            outside.push(resource);
+        }
+    }
     rows[resources.len()] = Track::NOBODY;
+    let (shapes, rows) = (&*shapes.rows, &rows[..resources.len()]);
+    let summaries = temporary.alloc_slice_fill_with(rows.len(), |row| shapes[rows[row].shape as usize].summary);
     for &resource in &outside {
         let (row, decl) = (resource.index(), &resources[resource.index()]);
         tracks[row].bytes = 0;

@@ -4,7 +4,7 @@ use super::profile::Life;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::{Edge, Uses};
 use crate::systems::order::stable_order;
-use crate::systems::tables::{Buckets, List, Work, fill_gaps, filled};
+use crate::systems::tables::{Buckets, List, Touch, Work, fill_gaps, filled};
 use crate::systems::timeline::Burden;
 use crate::{PassId, Queue, Span};
 use bumpalo::Bump;
@@ -34,9 +34,12 @@ pub(crate) struct Hold {
     pub node: u32,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Dag<'a> {
     pub nodes: &'a [Node],
     pub members: &'a [PassId],
+    /// Each live pass's node.
+    node_of: &'a [u32],
     /// Between nodes, sorted by `to`.
     pub edges: &'a [Edge],
     /// Each node's first edge, and then the end.
@@ -52,7 +55,7 @@ pub(crate) struct Dag<'a> {
 }
 
 impl<'a> Dag<'a> {
-    /// A node for each pass.
+    /// A node for each pass, as yet with no holds.
     pub fn of_passes(uses: Uses, order: &'a [PassId], edges: &'a [Edge], firsts: &'a [u32], scratch: &'a Bump) -> Self {
         let node_of = filled(scratch, uses.work.len(), NONE);
         let nodes = scratch.alloc_slice_fill_iter(order.iter().enumerate().map(|(rank, pass)| {
@@ -60,36 +63,42 @@ impl<'a> Dag<'a> {
             Node::of_pass(&uses.work[pass.index()], rank)
         }));
         let bytes = scratch.alloc_slice_fill_iter(uses.tracks.iter().map(|track| track.bytes));
-        Self { nodes, members: order, edges, firsts, holds: &[], first_holds: &[], lives: &[], bytes }
-            .with_holds(uses, node_of, scratch)
+        Self { nodes, node_of, members: order, edges, firsts, holds: &[], first_holds: &[], lives: &[], bytes }
     }
 
     /// A node for each group of this graph's nodes that have one leader.
     pub fn merged(&self, uses: Uses, leaders: &[u32], scratch: &'a Bump) -> Self {
         let count = self.nodes.len();
         let groups = Buckets::new(count, leaders.iter().copied().zip(0..), scratch);
-        let before = |leader: u32| {
-            let ranks = groups.of(leader as usize).iter().flat_map(|&rank| self.before(rank as usize));
-            ranks.map(|rank| leaders[rank]).filter(move |&other| other != leader)
-        };
+        let (starts, seen_by) = (filled(scratch, count + 1, 0), filled(scratch, count, NONE));
+        let (others, mut found) = (filled(scratch, self.edges.len(), NONE), 0);
+        for leader in 0..count {
+            for &rank in groups.of(leader) {
+                for edge in &self.edges[self.firsts[rank as usize] as usize..self.firsts[rank as usize + 1] as usize] {
+                    let other = leaders[edge.from as usize];
+                    if other as usize != leader
+                        && std::mem::replace(&mut seen_by[other as usize], leader as u32) != leader as u32
+                    {
+                        (others[found], found) = (other, found + 1);
+                    }
+                }
+            }
+            starts[leader + 1] = found;
+        }
+        let before = |leader: u32| others[starts[leader as usize]..starts[leader as usize + 1]].iter().copied();
         let firsts = (0..count as u32).filter(|&rank| leaders[rank as usize] == rank);
         let order =
             stable_order(count, firsts, before, <[u32]>::sort_unstable, scratch).expect("merging makes no cycle");
 
-        // For each leader, its node, and the last node that follows it.
-        let (of_leader, node_of) = (filled(scratch, count, (NONE, NONE)), filled(scratch, uses.work.len(), NONE));
-        let (mut members, mut edges) =
-            (List::with_capacity_in(count, scratch), List::with_capacity_in(self.edges.len(), scratch));
+        let (of_leader, node_of) = (filled(scratch, count, NONE), filled(scratch, uses.work.len(), NONE));
+        let (mut members, mut edges) = (List::with_capacity_in(count, scratch), List::with_capacity_in(found, scratch));
         let firsts = filled(scratch, order.len() + 1, 0);
         let nodes = scratch.alloc_slice_fill_iter(order.iter().enumerate().map(|(row, &leader)| {
             let (to, group) = (row as u32, groups.of(leader as usize));
-            of_leader[leader as usize].0 = to;
-            before(leader).for_each(|other| {
-                let (from, follower) = &mut of_leader[other as usize];
-                if std::mem::replace(follower, to) != to {
-                    edges.push(Edge { from: *from, to });
-                }
-            });
+            of_leader[leader as usize] = to;
+            for other in before(leader) {
+                edges.push(Edge { from: of_leader[other as usize], to });
+            }
             firsts[row + 1] = edges.len() as u32;
             let mut node =
                 Node { members: Span::new(members.len(), members.len() + group.len()), ..self.nodes[leader as usize] };
@@ -105,29 +114,55 @@ impl<'a> Dag<'a> {
             }
             node
         }));
-        Self { nodes, members: members.into_bump_slice(), edges: edges.into_bump_slice(), firsts, ..*self }
-            .with_holds(uses, node_of, scratch)
+        Self { nodes, members: members.into_bump_slice(), edges: edges.into_bump_slice(), firsts, node_of, ..*self }
+            .with_holds(uses, scratch)
     }
 
-    /// `node_of` has each member's node.
-    #[inline(never)]
-    fn with_holds(self, uses: Uses, node_of: &[u32], scratch: &'a Bump) -> Self {
-        let bytes = self.bytes;
-        let lives = filled(scratch, bytes.len(), Life { first: NONE, last: NONE });
+    /// The same with its holds and lives.
+    pub fn with_holds(self, uses: Uses, scratch: &'a Bump) -> Self {
+        let lives = filled(scratch, self.bytes.len(), Life { first: NONE, last: NONE });
         let holds = filled(scratch, uses.touches.len(), Hold { track: NONE, node: 0 });
         let (first_holds, mut held) = (filled(scratch, self.nodes.len() + 1, 0), 0);
-        let ends = &mut first_holds[1..];
         for passes in self.members.chunk_by(|a, b| a.0 + 1 == b.0) {
-            for touch in uses.of_run(passes) {
-                let (track, node) = (touch.track as usize, node_of[touch.pass.index()]);
-                holds[held] = Hold { track: touch.track, node };
-                held += usize::from((lives[track].last != node) & (bytes[track] != 0));
-                lives[track] = Life { first: lives[track].first.min(node), last: node };
-                ends[node as usize] = held as u32;
-            }
+            held = self.hold(uses.of_run(passes), lives, &mut first_holds[1..], holds, held);
         }
         fill_gaps(first_holds);
         Self { holds: &holds[..held], first_holds, lives, ..self }
+    }
+
+    #[inline(never)]
+    fn hold(
+        &self,
+        touches: &[Touch],
+        lives: &mut [Life],
+        ends: &mut [u32],
+        holds: &mut [Hold],
+        mut held: usize,
+    ) -> usize {
+        let bytes = &self.bytes[..lives.len()];
+        for touch in touches.iter().filter(|touch| bytes[touch.track as usize] != 0) {
+            let (life, node) = (&mut lives[touch.track as usize], self.node_of[touch.pass.index()]);
+            if life.last != node {
+                *life = Life { first: life.first.min(node), last: node };
+                holds[held] = Hold { track: touch.track, node };
+                held += 1;
+                ends[node as usize] = held as u32;
+            }
+        }
+        held
+    }
+
+    /// The same with its lives alone, which costs half as much.
+    pub fn with_lives(self, uses: Uses, scratch: &'a Bump) -> Self {
+        let lives = filled(scratch, self.bytes.len(), Life::NEVER);
+        for passes in self.members.chunk_by(|a, b| a.0 + 1 == b.0) {
+            let to_node = self.node_of[passes[0].index()].wrapping_sub(passes[0].0);
+            for touch in uses.of_run(passes) {
+                let (life, node) = (&mut lives[touch.track as usize], touch.pass.0.wrapping_add(to_node));
+                *life = Life { first: life.first.min(node), last: node };
+            }
+        }
+        Self { lives, ..self }
     }
 
     #[inline]

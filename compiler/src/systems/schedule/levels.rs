@@ -47,8 +47,14 @@ pub(crate) fn merged_or_not<'b>(
     }
     let groups = passes.merged(uses, leaders, scratch);
     let levels = choose(&groups);
-    let apart = (levels.peak > brief.cap).then(|| choose(&passes));
-    let Some(apart) = apart.filter(|apart| apart.peak < levels.peak) else { return (groups, levels) };
+    if levels.peak <= brief.cap {
+        return (groups, levels);
+    }
+    let passes = passes.with_holds(uses, scratch);
+    let apart = choose(&passes);
+    if apart.peak >= levels.peak {
+        return (groups, levels);
+    }
     let followers = passes.members.iter().zip(leaders).zip(0..).filter(|&((_, &leader), rank)| leader != rank);
     followers.for_each(|((pass, _), _)| refusals[pass.index()] = Unmerged::Memory);
     (passes, apart)

@@ -152,7 +152,11 @@ pub(crate) fn make_versions<'b>(
     let mut sweep = Sweep { declared, cells, tracks, joiner: Joiner(versions), current, trees, found };
 
     let (mut pins, mut id, mut untangled) = (pins.iter().peekable(), 0, None);
-    while let Some(touch) = sweep.plain_uses(&mut id, touches, contents) {
+    while let Some(touch) = touches.get(id) {
+        if is_plain(touch, sweep.current[touch.track as usize][0]) && sweep.joiner.0.has_room() {
+            id = plain_uses(id, touches, contents, sweep.current, sweep.joiner.0);
+            continue;
+        }
         if !touch.does.contains(Does::TANGLED) {
             sweep.read_unless_pinned(id, touch, &mut contents[id])?;
             sweep.write(id, touch, &mut contents[id])?;
@@ -171,48 +175,50 @@ pub(crate) fn make_versions<'b>(
 
     for (row, initial) in outside {
         let last = sweep.all_of(row)?;
-        match sweep.tracks[row].twin {
-            NONE => sweep.found.roots.extend(last.into_iter().filter(|version| version.index() != 0)),
-            _ => sweep.joiner.0[initial.index()] = Version::Joined(last),
+        if sweep.tracks[row].twin != NONE {
+            sweep.joiner.0[initial.index()] = Version::Joined(last);
+        } else if last != [initial; 2] {
+            sweep.found.roots.extend_from_slice_copy(&last[..1 + usize::from(last[1].index() != 0)]);
         }
     }
     Ok(sweep.found)
 }
 
-impl Sweep<'_, '_, '_, '_, '_> {
-    /// Goes on from `next` over the uses of one plane of an uncut track that read written contents, or write the first,
-    /// or read and replace them. Gives the use that it stops at. Most uses are such, and take no branch.
-    #[inline]
-    fn plain_uses<'t>(
-        &mut self,
-        next: &mut usize,
-        touches: &'t [Touch],
-        contents: &mut [Content],
-    ) -> Option<&'t Touch> {
-        const UNPLAIN: Does = Does::CUT.union(Does::SECOND_PLANE).union(Does::PINNED).union(Does::TANGLED);
-        let ((versions, mut count), current) = (self.joiner.0.raw(), &mut *self.current);
-        let mut stop = None;
-        let contents = &mut contents[..touches.len()];
-        for id in *next..touches.len() {
-            let (touch, content) = (&touches[id], &mut contents[id]);
-            let current = &mut current[touch.track as usize][0];
-            let (reads, writes) = (touch.does.contains(Does::READ), touch.does.contains(Does::WRITE));
-            let Some(version) =
-                versions.get_mut(count).filter(|_| !(touch.does.intersects(UNPLAIN) | (reads == current.has_hole())))
-            else {
-                (*next, stop) = (id, Some(touch));
-                break;
-            };
-            *version = Version::Written(touch.pass, UseId(id as u32));
-            let (read, written) = (VersionId(current.0 & !VersionId::HOLE), VersionId(count as u32));
-            *content = Content { reads: [read, VersionId::OUTSIDE], writes: [written, VersionId::OUTSIDE] };
-            *current = std::hint::select_unpredictable(writes, written, read);
-            count += usize::from(writes);
-        }
-        self.joiner.0.set_count(count);
-        stop
-    }
+/// Whether a use is of one plane of an uncut track, and reads written contents, or writes the first, or reads and
+/// replaces them. Most are such.
+#[inline(always)]
+fn is_plain(touch: &Touch, current: VersionId) -> bool {
+    const UNPLAIN: Does = Does::CUT.union(Does::SECOND_PLANE).union(Does::PINNED).union(Does::TANGLED);
+    let wanted = if current.has_hole() { Does::empty() } else { Does::READ };
+    touch.does & (UNPLAIN | Does::READ) == wanted
+}
 
+/// Takes the plain uses from `start` on, with no branch between their kinds, and gives the use that it stops at.
+#[inline(never)]
+fn plain_uses(
+    start: usize,
+    touches: &[Touch],
+    contents: &mut [Content],
+    current: &mut [[VersionId; 2]],
+    rows: &mut Rows<Version>,
+) -> usize {
+    let (versions, mut count) = rows.raw();
+    let mut id = start as u32;
+    for (touch, content) in touches[start..].iter().zip(&mut contents[start..]) {
+        let current = &mut current[touch.track as usize][0];
+        let Some(version) = versions.get_mut(count).filter(|_| is_plain(touch, *current)) else { break };
+        *version = Version::Written(touch.pass, UseId(id));
+        let (read, written) = (VersionId(current.0 & !VersionId::HOLE), VersionId(count as u32));
+        *content = Content { reads: [read, VersionId::OUTSIDE], writes: [written, VersionId::OUTSIDE] };
+        let writes = touch.does.contains(Does::WRITE);
+        *current = std::hint::select_unpredictable(writes, written, read);
+        (count, id) = (count + usize::from(writes), id + 1);
+    }
+    rows.set_count(count);
+    id as usize
+}
+
+impl Sweep<'_, '_, '_, '_, '_> {
     #[inline(always)]
     fn read_unless_pinned(&mut self, id: usize, touch: &Touch, content: &mut Content) -> Result<(), Growing> {
         if !touch.does.contains(Does::READ) {
@@ -232,7 +238,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
                 reads[plane] = self.current[touch.track as usize][plane];
             } else {
                 let tree = &mut self.trees[grid as usize][plane];
-                for cells in self.cells.of(grid, id, touch) {
+                for cells in self.cells.of(id) {
                     let part = tree.read(cells, &mut self.joiner)?;
                     if part.has_hole() && hole.is_none() {
                         hole = Some(self.cells.grids[grid as usize].range(tree.first_hole(cells, &mut self.joiner)?));
@@ -271,7 +277,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
             let version = VersionId(self.joiner.0.push(Version::Written(touch.pass, UseId(id as u32)))?);
             content.writes[plane] = version;
             if track.is_cut() {
-                for cells in self.cells.of(track.grid, id, touch) {
+                for cells in self.cells.of(id) {
                     self.trees[track.grid as usize][plane].write(cells, version, replaces, &mut self.joiner)?;
                 }
             } else {
@@ -281,6 +287,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
         Ok(())
     }
 
+    #[inline]
     fn all_of(&mut self, row: usize) -> Result<[VersionId; 2], Growing> {
         let track = &self.tracks[row];
         let Some([first, second]) = self.trees.get_mut(track.grid as usize) else { return Ok(self.current[row]) };

@@ -18,19 +18,35 @@ pub(super) struct Tree<'b> {
     /// Node `n` has the children `2n` and `2n + 1`; the second half is the cells.
     nodes: &'b mut [Node],
     is_image: bool,
+    /// How many nodes above the cells have a pending write.
+    pending: u32,
 }
 
 impl<'b> Tree<'b> {
     pub fn new(cells: u32, initial: VersionId, is_image: bool, scratch: &'b Bump) -> Self {
         let len = if cells == 0 { 0 } else { 2 * cells.next_power_of_two() as usize };
-        Self { nodes: filled(scratch, len, Node { all: Some(initial), pending: None }), is_image }
+        Self { nodes: filled(scratch, len, Node { all: Some(initial), pending: None }), is_image, pending: 0 }
     }
 
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()
     }
 
+    #[inline]
     pub fn read(&mut self, cells: Span, joiner: &mut Joiner) -> Result<VersionId, Growing> {
+        match self.settled_cell(cells) {
+            Some(node) => Ok(self.nodes[node].all.unwrap_or_default()),
+            None => self.read_several(cells, joiner),
+        }
+    }
+
+    /// The node of a lone cell, if no write is on its way down to it. Most uses take one mip or one layer.
+    #[inline]
+    fn settled_cell(&self, cells: Span) -> Option<usize> {
+        (cells.len() == 1 && self.pending == 0).then(|| self.nodes.len() / 2 + cells.start as usize)
+    }
+
+    fn read_several(&mut self, cells: Span, joiner: &mut Joiner) -> Result<VersionId, Growing> {
         let mut seen = None;
         for node in self.expose(cells, false, joiner)? {
             let part = self.contents(node, joiner)?;
@@ -46,7 +62,14 @@ impl<'b> Tree<'b> {
         replaces: bool,
         joiner: &mut Joiner,
     ) -> Result<(), Growing> {
-        self.expose(cells, true, joiner)?.try_for_each(|node| self.apply(node, version, replaces, joiner))
+        let Some(node) = self.settled_cell(cells) else {
+            return self.expose(cells, true, joiner)?.try_for_each(|node| self.apply(node, version, replaces, joiner));
+        };
+        let mut above = node / 2;
+        while above > 0 {
+            (self.nodes[above].all, above) = (None, above / 2);
+        }
+        self.apply(node, version, replaces, joiner)
     }
 
     /// The first cell of `cells` at which their contents so far have a hole, by bisection.
@@ -65,9 +88,9 @@ impl<'b> Tree<'b> {
         writing: bool,
         joiner: &mut Joiner,
     ) -> Result<impl Iterator<Item = usize> + use<>, Growing> {
-        let leaves = self.nodes.len() / 2;
+        let (leaves, is_lazy) = (self.nodes.len() / 2, self.pending > 0);
         let (mut start, mut end) = (leaves + cells.start as usize, leaves + cells.end as usize);
-        for height in (1..=leaves.ilog2()).rev() {
+        for height in (1..leaves.ilog2() + 1).rev().take_while(|_| writing || is_lazy) {
             for (edge, node) in [(start, start >> height), (end, (end - 1) >> height)] {
                 if edge.trailing_zeros() < height {
                     self.hand_down(node, joiner)?;
@@ -96,15 +119,18 @@ impl<'b> Tree<'b> {
     #[inline]
     fn hand_down(&mut self, node: usize, joiner: &mut Joiner) -> Result<(), Growing> {
         if let Some((version, replaces)) = self.nodes[node].pending.take() {
+            self.pending -= 1;
             self.apply(2 * node, version, replaces, joiner)?;
             self.apply(2 * node + 1, version, replaces, joiner)?;
         }
         Ok(())
     }
 
+    #[inline]
     fn apply(&mut self, node: usize, version: VersionId, replaces: bool, joiner: &mut Joiner) -> Result<(), Growing> {
-        let Node { all, pending } = self.nodes[node];
-        self.nodes[node] = match pending.filter(|_| node < self.nodes.len() / 2) {
+        let (Node { all, pending }, is_cell) = (self.nodes[node], node >= self.nodes.len() / 2);
+        self.pending += u32::from(pending.is_none() && !is_cell);
+        self.nodes[node] = match pending.filter(|_| !is_cell) {
             _ if replaces => Node { all: Some(version), pending: Some((version, true)) },
             earlier => Node {
                 all: all.map(|all| joiner.over(version, all)).transpose()?,
