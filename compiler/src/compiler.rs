@@ -7,10 +7,14 @@ use crate::{Device, Error, Goal, Graph, MemoryOracle, Options, Plan, SystemTimes
 /// The schedules tried for a memory budget, each tighter than the last, before the one with the least memory.
 const BUDGET_TRIES: u32 = 6;
 
+/// What each arena usually needs for a pass, a resource or a use.
+const ARENA_BYTES_A_ROW: usize = 40;
+
 /// Turns graphs into plans for one device. Keep it: a warm compile allocates nothing.
 pub struct Compiler {
     device: Device,
-    store: Store,
+    /// Made for the first graph.
+    store: Option<Store>,
     caches: Caches,
     /// Holds what one system leaves for the next.
     scratch: Arena,
@@ -20,7 +24,7 @@ pub struct Compiler {
 impl Compiler {
     /// A compiler that takes each resource's size to be its tightly packed bytes, rounded up to the alignment.
     pub fn new(device: Device) -> Self {
-        Self { device, store: Store::new(), caches: Caches::default(), scratch: Arena::default(), times: None }
+        Self { device, store: None, caches: Caches::default(), scratch: Arena::default(), times: None }
     }
 
     /// A compiler that asks `oracle` for a real device's memory requirements.
@@ -94,7 +98,12 @@ impl Compiler {
         if let Some(mistake) = declared.mistake() {
             return Err(mistake.clone());
         }
-        self.store.reserve(graph.counts());
+        let store = self.store.get_or_insert_with(|| Store::new(&declared, 0));
+        store.reserve(&declared);
+        let (passes, resources, uses) = graph.counts();
+        let bytes = ARENA_BYTES_A_ROW * (passes + resources + uses);
+        self.scratch.expect(bytes);
+        self.caches.temporary.expect(bytes);
         let limit = if let Goal::Budget(bytes) = options.goal { bytes } else { u64::MAX };
         let mut job =
             Job { declared: &declared, device: &self.device, options, earlier, budget: limit, last_try: false };
@@ -103,7 +112,7 @@ impl Compiler {
             plan.clear();
             let result = systems::run(
                 &job,
-                &self.store,
+                store,
                 &mut self.caches,
                 plan,
                 &mut Stopwatch::new(self.times.as_mut()),
@@ -114,7 +123,7 @@ impl Compiler {
             self.caches.temporary.fresh();
             match result {
                 Err(Stop::Invalid(error)) => return Err(*error),
-                Err(Stop::Full(table)) => self.store.grow(table),
+                Err(Stop::Full(table)) => store.grow(table),
                 Ok(()) if plan.stats.heap_bytes <= limit => return Ok(()),
                 Ok(()) => {
                     tries += 1;

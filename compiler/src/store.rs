@@ -46,9 +46,10 @@ columns!(A 0);
 columns!(A 0, B 1);
 
 impl<B: Columns> Table<B> {
-    pub fn new(world: &mut World) -> Self {
+    /// The first batch becomes the archetype, where later ones are copied into it.
+    pub fn new(world: &mut World, rows: usize) -> Self {
         let mut table = Self { rows: 0, archetype: world.archetypes().len(), bundle: PhantomData };
-        table.reserve(world, 1);
+        table.grow(world, rows);
         table
     }
 
@@ -108,7 +109,7 @@ const BATCH: usize = 128;
 impl<B: Columns + Copy + Default> Filling<B> {
     pub fn new(world: &mut World) -> Self {
         Self {
-            table: Table::new(world),
+            table: Table::new(world, BATCH),
             len: 0,
             room: 0,
             stored: Mutex::new(0),

@@ -2,8 +2,8 @@
 
 use super::rows::{Detail, FirstUse, UseFlags, UseRow};
 use crate::{
-    Access, AccessSet, Desc, Error, Format, Graph, Load, Named, PassDecl, PassId, Range, ResourceDecl, ResourceId,
-    Selection, ShaderStages, Source, Span, Subresources, UseId,
+    Access, AccessSet, Error, Format, Graph, Load, Named, PassDecl, PassId, Range, ResourceDecl, ResourceId, Selection,
+    ShaderStages, Source, Span, Subresources, UseId,
 };
 use hecs::ArchetypeColumn;
 
@@ -212,7 +212,7 @@ impl Declared<'_> {
     pub fn resolve_source(&self, pass: PassId, resolve: UseId) -> Option<Use> {
         let (resource, mut selection) = self.detail(&self.use_rows()[resolve.index()]).resolve_from?;
         selection.aspect = self.use_in(pass, resolve).range.image().map(|target| target.aspects);
-        let named = selected(&self.resource(resource).desc, &selection, 0);
+        let named = selected(&self.resource(resource).desc.whole(), &selection, 0);
         self.uses(pass).find(|other| {
             matches!(other.access, Access::Color | Access::Depth | Access::DepthRead)
                 && other.resource == resource
@@ -258,10 +258,16 @@ impl Declared<'_> {
     /// As [`Use::range`].
     #[inline]
     pub(crate) fn range(&self, row: &UseRow) -> Range {
+        self.range_within(row, &self.resource(row.resource).desc.whole())
+    }
+
+    /// The same, given all of its resource.
+    #[inline(always)]
+    pub(crate) fn range_within(&self, row: &UseRow, whole: &Range) -> Range {
         const DRAWN: AccessSet =
             AccessSet::of(&[Access::Color, Access::Depth, Access::DepthRead, Access::Input, Access::Resolve]);
         let view_mask = if DRAWN.contains(row.access) { self.pass(row.pass).view_mask } else { 0 };
-        selected(&self.resource(row.resource).desc, &self.detail(row).selection, view_mask)
+        selected(whole, &self.detail(row).selection, view_mask)
     }
 
     #[inline]
@@ -276,8 +282,8 @@ impl Declared<'_> {
 
 /// The range that a selection means. It saturates, so one out of bounds stays so.
 #[inline(always)]
-fn selected(desc: &Desc, selection: &Selection, view_mask: u32) -> Range {
-    match desc.whole() {
+fn selected(whole: &Range, selection: &Selection, view_mask: u32) -> Range {
+    match *whole {
         Range::Image(whole) => {
             let span = |[start, count]: [u32; 2]| Span { start, end: start.saturating_add(count) };
             let mut layers = selection.layers.map_or(whole.layers, span);

@@ -67,7 +67,19 @@ impl Range {
     /// Whether `part` is not empty, and lies within this.
     #[inline]
     pub(crate) fn holds(self, part: Self) -> bool {
-        self.intersection(part) == Some(part)
+        let within = |part: Span, all: Span| all.start <= part.start && part.start < part.end && part.end <= all.end;
+        match (self, part) {
+            (Self::Image(all), Self::Image(part)) => {
+                !part.aspects.is_empty()
+                    && all.aspects.contains(part.aspects)
+                    && within(part.mips, all.mips)
+                    && within(part.layers, all.layers)
+            }
+            (Self::Bytes { start: first, end: last }, Self::Bytes { start, end }) => {
+                first <= start && start < end && end <= last
+            }
+            _ => false,
+        }
     }
 
     /// The subresources, if this is part of an image.

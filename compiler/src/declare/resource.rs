@@ -55,7 +55,8 @@ impl ImageDesc {
     /// Width, height and depth of a mip.
     #[inline]
     pub fn mip_size(&self, mip: u32) -> [u32; 3] {
-        self.size.map(|side| side.checked_shr(mip).unwrap_or(0).max(1))
+        let ([x, y, z], mip) = (self.size, mip.min(u32::BITS - 1));
+        [(x >> mip).max(1), (y >> mip).max(1), (z >> mip).max(1)]
     }
 
     /// Every subresource.
@@ -69,8 +70,9 @@ impl ImageDesc {
     }
 
     /// Tightly packed bytes of these mips and layers, saturating.
+    #[inline]
     pub fn bytes_of(&self, part: Subresources) -> u64 {
-        let block = self.format.block_extent();
+        let (block, block_bytes) = (self.format.block_extent(), self.format.block_bytes());
         let mut blocks = 0u64;
         for mip in part.mips.start..part.mips.end.min(u32::BITS) {
             let [mut x, mut y, mut z] = self.mip_size(mip);
@@ -80,7 +82,7 @@ impl ImageDesc {
             blocks = blocks.saturating_add((u64::from(x) * u64::from(y)).saturating_mul(z.into()));
         }
         let copies = part.layers.len() as u64 * u64::from(self.samples);
-        blocks.saturating_mul(self.format.block_bytes().into()).saturating_mul(copies)
+        blocks.saturating_mul(block_bytes.into()).saturating_mul(copies)
     }
 }
 

@@ -43,9 +43,7 @@ pub(crate) struct Links {
 impl Links {
     /// Without `with_contents`, it finds the orderings alone.
     pub fn find(declared: &Declared, plan: &Plan, with_contents: bool) -> Self {
-        let (passes, uses) = (declared.passes().len(), declared.use_rows().len());
-        let mut store = Store::new();
-        store.reserve((passes, declared.resources().len() + plan.instances.len(), uses));
+        let mut store = Store::new(declared, plan.instances.len());
         loop {
             match Self::try_find(declared, plan, with_contents, &store, &Bump::new()) {
                 Ok(links) => return links,

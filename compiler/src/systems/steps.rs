@@ -2,14 +2,16 @@
 
 use super::group;
 use super::lower::{Shape, Target, drawn_target};
-use super::schedule::{Dag, Draft};
-use super::tables::{Does, List, Touch, Track, Work, filled};
+use super::schedule::{Dag, Draft, Node};
+use super::tables::{Does, List, Touch, Track, Work, filled, positions};
 use super::versions::{Content, PLANES};
+use crate::declare::rows::NONE;
 use crate::{
-    Access, Aspects, Attachment, Declared, InstanceId, Load, LoadOp, Plan, Queue, QueueReason, RenderPass, Slot, Span,
-    Step, StoreOp, Unmerged, UseId,
+    Access, Aspects, Attachment, Declared, InstanceId, Load, LoadOp, PassId, Plan, Queue, QueueReason, RenderPass,
+    Slot, Span, Step, StoreOp, Unmerged, UseId,
 };
 use bumpalo::Bump;
+use std::hint::select_unpredictable;
 
 /// The tables that steps are made from.
 pub(crate) struct Sources<'a> {
@@ -39,37 +41,44 @@ pub(crate) fn lay_out<'b>(
 ) -> &'b [u32] {
     let Plan { waves, steps, render_passes, attachments, options, .. } = plan;
     let moved = if options.shuffle.is_some() { QueueReason::Shuffled } else { QueueReason::Overlaps };
-    let (wave_of, mut progress) = (filled(scratch, from.work.len(), 0), List::new_in(scratch));
-    steps.reserve(dag.members.len());
-    attachments.reserve(from.drawn.len());
-    for (row, wave) in (0..).zip(waves) {
-        let first = steps.len();
+    // Each node's first step, render pass and wave. The nodes are then taken in their own order, as their tables lie.
+    let (places, wave_of) = (filled(scratch, dag.nodes.len(), (0, NONE, 0)), filled(scratch, from.work.len(), 0));
+    let (mut step_count, mut render_pass_count) = (0, 0);
+    for (row, wave) in (0..).zip(&mut *waves) {
+        let start = step_count;
         for &node in &draft.nodes[wave.steps.rows()] {
-            let node = &dag.nodes[node as usize];
-            let (start, render_pass) = (steps.len(), node.burden.alone.then_some(render_passes.len() as u32));
-            for &pass in &dag.members[node.members.rows()] {
-                let Work { cost_us, share, reason: queue_reason, .. } = from.work[pass.index()];
-                wave_of[pass.index()] = row;
-                steps.push(Step {
-                    pass,
-                    render_pass,
-                    local_barrier: false,
-                    unmerged: None,
-                    queue_reason,
-                    cost_us,
-                    share,
-                });
-            }
-            if node.burden.alone {
-                let bound = Bound { from, start: attachments.len(), attachments, colors: 0 };
-                render_passes.push(bound.render_pass(start, &mut steps[start..], touches, &mut progress));
-            }
+            let Node { members, burden, .. } = dag.nodes[node as usize];
+            places[node as usize] = (step_count, render_pass_count, row);
+            (step_count, render_pass_count) =
+                (step_count + members.len() as u32, render_pass_count + u32::from(burden.alone));
         }
-        wave.steps = Span::new(first, steps.len());
-        if wave.queue != Queue::Graphics {
-            let gainers = steps[first..].iter_mut().filter(|step| step.queue_reason == QueueReason::NoGain);
-            gainers.for_each(|step| step.queue_reason = moved);
+        wave.steps = Span { start, end: step_count };
+    }
+    steps.resize(step_count as usize, Step::default());
+    for (node, &(start, render_pass, wave)) in dag.nodes.iter().zip(&*places) {
+        let render_pass = select_unpredictable(node.burden.alone, Some(render_pass), None);
+        for (row, &pass) in (start as usize..).zip(&dag.members[node.members.rows()]) {
+            let Work { cost_us, share, reason: queue_reason, .. } = from.work[pass.index()];
+            steps[row] = Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share };
+            wave_of[pass.index()] = wave;
         }
+    }
+    for wave in waves.iter().filter(|wave| wave.queue != Queue::Graphics) {
+        let gainers = steps[wave.steps.rows()].iter_mut().filter(|step| step.queue_reason == QueueReason::NoGain);
+        gainers.for_each(|step| step.queue_reason = moved);
+    }
+
+    render_passes.resize(render_pass_count as usize, RenderPass::default());
+    attachments.reserve(from.drawn.len());
+    let (mut progress, any) = (List::new_in(scratch), if render_passes.is_empty() { &[] } else { dag.nodes });
+    for &node in &*positions(any, |node| node.burden.alone, scratch) {
+        let ((start, row, _), members) = (places[node as usize], dag.nodes[node as usize].members);
+        let (bound, own) = (
+            Bound { from, start: attachments.len(), attachments, colors: 0 },
+            &mut steps[start as usize..][..members.len()],
+        );
+        render_passes[row as usize] =
+            bound.render_pass(dag.members[members.start as usize], start as usize, own, touches, &mut progress);
     }
     wave_of
 }
@@ -87,12 +96,13 @@ impl Bound<'_> {
     #[inline(always)]
     fn render_pass(
         mut self,
+        pass: PassId,
         start: usize,
         steps: &mut [Step],
         touches: &mut [Touch],
         progress: &mut List<group::Progress>,
     ) -> RenderPass {
-        let (from, pass) = (self.from, steps[0].pass);
+        let from = self.from;
         let work = &from.work[pass.index()];
         steps[0].unmerged = Some(from.refusals[pass.index()]);
         let drawn = &from.drawn[work.drawn.rows()];

@@ -9,6 +9,7 @@ use super::merging::SharedIndex;
 use super::tables::{Touch, Track, Work};
 use super::versions::{Content, Version};
 use crate::store::{Growing, Table};
+use crate::{Declared, Load, Ownership};
 use fixedbitset::FixedBitSet;
 use hecs::{ArchetypeColumnMut, World};
 
@@ -19,6 +20,8 @@ pub(crate) struct Store {
     tracks: Table<(Track,)>,
     versions: Table<(Version,)>,
     edges: Table<(Edge,)>,
+    /// The most passes, resources and uses so far.
+    largest: [usize; 3],
 }
 
 pub(super) struct Columns<'s> {
@@ -30,26 +33,62 @@ pub(super) struct Columns<'s> {
     pub edges: ArchetypeColumnMut<'s, Edge>,
 }
 
-impl Store {
-    pub fn new() -> Self {
-        let mut world = World::new();
+/// The rows that a graph is expected to need. A table that turns out too small costs a new start.
+#[derive(Clone, Copy)]
+struct Demand {
+    tracks: usize,
+    versions: usize,
+    edges: usize,
+}
+
+impl Demand {
+    fn of(declared: &Declared) -> Self {
+        let (resources, uses) = (declared.resources(), declared.use_rows());
+        let mut used = FixedBitSet::with_capacity(resources.len());
+        let (mut writes, mut rewrites, mut renames) = (0, 0, 0);
+        for row in uses {
+            let is_rewrite = used.put(row.resource.index()) & row.access.writes();
+            writes += usize::from(row.access.writes());
+            rewrites += usize::from(is_rewrite);
+            renames += usize::from(is_rewrite & (row.load != Load::Keep) & !row.has_detail());
+        }
+        let histories = resources.iter().filter(|decl| matches!(decl.ownership, Ownership::History)).count();
+        let parts = declared.details().len();
         Self {
-            passes: Table::new(&mut world),
-            uses: Table::new(&mut world),
-            tracks: Table::new(&mut world),
-            versions: Table::new(&mut world),
-            edges: Table::new(&mut world),
+            tracks: resources.len() + histories + renames + 16,
+            versions: writes + rewrites - renames + histories + 2 * parts + 256,
+            edges: uses.len() - used.count_ones(..) + rewrites + parts + 256,
+        }
+    }
+}
+
+impl Store {
+    /// `spare_tracks` is what the caller adds to those of the systems.
+    pub fn new(declared: &Declared, spare_tracks: usize) -> Self {
+        let (mut world, demand, counts) = (World::new(), Demand::of(declared), counts(declared));
+        Self {
+            passes: Table::new(&mut world, counts[0]),
+            uses: Table::new(&mut world, counts[2]),
+            tracks: Table::new(&mut world, demand.tracks + spare_tracks),
+            versions: Table::new(&mut world, demand.versions),
+            edges: Table::new(&mut world, demand.edges),
             world,
+            largest: counts,
         }
     }
 
-    /// Spawns what a graph of this size usually needs.
-    pub fn reserve(&mut self, (passes, resources, uses): (usize, usize, usize)) {
-        self.passes.reserve(&mut self.world, passes);
-        self.uses.reserve(&mut self.world, uses);
-        self.tracks.reserve(&mut self.world, resources + 64);
-        self.versions.reserve(&mut self.world, resources.max(passes) + 256);
-        self.edges.reserve(&mut self.world, uses.saturating_sub(resources).max(passes) + 256);
+    /// Spawns what a graph needs, if it is larger than those before it.
+    pub fn reserve(&mut self, declared: &Declared) {
+        let counts = counts(declared);
+        if (0..3).any(|at| counts[at] > self.largest[at]) {
+            let demand = Demand::of(declared);
+            self.largest = [0, 1, 2].map(|at| counts[at].max(self.largest[at]));
+            self.passes.reserve(&mut self.world, counts[0]);
+            self.uses.reserve(&mut self.world, counts[2]);
+            self.tracks.reserve(&mut self.world, demand.tracks);
+            self.versions.reserve(&mut self.world, demand.versions);
+            self.edges.reserve(&mut self.world, demand.edges);
+        }
     }
 
     /// Doubles a table that turned out too small.
@@ -71,6 +110,10 @@ impl Store {
             edges: self.edges.column_mut(&self.world),
         }
     }
+}
+
+fn counts(declared: &Declared) -> [usize; 3] {
+    [declared.passes().len(), declared.resources().len(), declared.use_rows().len()]
 }
 
 /// Nothing iterates over these maps, so their order cannot reach a plan.

@@ -4,7 +4,7 @@ use super::shapes::{Shape, Summary, packed};
 use super::{Lowering, Special, Target, options, rules};
 use crate::declare::rows::UseRow;
 use crate::systems::tables::{Does, List, Touch, Work, positions};
-use crate::{Access, Declared, Error, Load, PassId, Range, ResourceId, Span, Subresources, Use};
+use crate::{Access, Declared, Error, ImageDesc, Load, PassId, Range, ResourceId, Span, Subresources, Use};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
 
@@ -12,26 +12,26 @@ use std::hint::select_unpredictable;
 #[inline(always)]
 pub(crate) fn drawn_target(declared: &Declared, shape: &Shape, id: usize, touch: &Touch) -> Target {
     match touch.does.contains(Does::PART) {
-        true => target_of(declared, &declared.use_rows()[id]).unwrap_or_default(),
+        true => target_of(declared, shape, &declared.use_rows()[id]).unwrap_or_default(),
         false => shape.target,
     }
 }
 
 /// What an image use draws to, or `None` if it has several mips.
-fn target_of(declared: &Declared, row: &UseRow) -> Option<Target> {
-    let range = declared.range(row);
-    range.image().filter(|part| part.mips.len() == 1).map(|_| target_in(declared, row.resource, range))
+fn target_of(declared: &Declared, shape: &Shape, row: &UseRow) -> Option<Target> {
+    let part = declared.range_within(row, &shape.whole).image().filter(|part| part.mips.len() == 1)?;
+    Some(target_of_part(shape.desc.image()?, part))
 }
 
-#[inline]
 fn target_in(declared: &Declared, resource: ResourceId, range: Range) -> Target {
-    match (declared.resource(resource).desc.image(), range) {
-        (Some(image), Range::Image(part)) => {
-            let [width, height, slices] = image.mip_size(part.mips.start);
-            [width, height, slices * part.layers.len() as u32, image.samples]
-        }
-        _ => [0; 4],
-    }
+    let image = declared.resource(resource).desc.image();
+    image.zip(range.image()).map_or([0; 4], |(image, part)| target_of_part(image, part))
+}
+
+#[inline(always)]
+fn target_of_part(image: &ImageDesc, part: Subresources) -> Target {
+    let [width, height, slices] = image.mip_size(part.mips.start);
+    [width, height, slices * part.layers.len() as u32, image.samples]
 }
 
 /// Lists the drawn uses, and calls each pass [`Does::UNCOMMON`] unless its attachments plainly go together.
@@ -52,7 +52,7 @@ pub(super) fn tally<'b>(
     for (at, &id) in (0..).zip(special.drawn) {
         let (touch, row) = (&touches[id as usize], &rows[id as usize]);
         let target = match row.has_detail() {
-            true => target_of(cx.declared, row).map_or(0, packed),
+            true => target_of(cx.declared, cx.shape(touch), row).map_or(0, packed),
             false => cx.shape(touch).packed_target,
         };
         let continues = std::mem::replace(&mut last_pass, touch.pass) == touch.pass;

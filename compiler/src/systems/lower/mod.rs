@@ -13,6 +13,7 @@ pub(crate) use shapes::{Shape, Shapes, Target};
 
 use super::scope::ScopeBits;
 use super::tables::{Does, List, Stop, Touch, Track, Work};
+use crate::declare::rows::UseRow;
 use crate::store::Rows;
 use crate::{
     Access, Accesses, Declared, Device, Error, Options, PassDecl, PassId, PassKind, Queue, QueueReason, Range,
@@ -86,8 +87,12 @@ fn check_device(device: &Device) -> Result<(), Error> {
     let is_alignment = |bytes: u64| bytes.is_power_of_two() && bytes <= 1 << 32;
     let cause = if !device.has(Queue::Graphics) {
         "it has no graphics queue"
-    } else if ![device.barrier_us, device.handoff_us, device.launch_us].into_iter().all(is_time) {
-        "a time is negative, not a number, or past the limit"
+    } else if !is_time(device.barrier_us) {
+        "its `barrier_us` is not between 0 and 1e9"
+    } else if !is_time(device.handoff_us) {
+        "its `handoff_us` is not between 0 and 1e9"
+    } else if !is_time(device.launch_us) {
+        "its `launch_us` is not between 0 and 1e9"
     } else if !(device.bytes_per_us >= 1.0 && device.full_texels >= 1.0) {
         "its bytes per microsecond or full texels are below 1"
     } else if !is_alignment(device.alignment) || !is_alignment(device.buffer_image_granularity) {
@@ -205,7 +210,7 @@ fn look_again(
 #[inline]
 fn check_hints(decl: &PassDecl) -> Result<(), &'static str> {
     if decl.cost_us.is_some_and(|us| !(0.0..=limits::COST_US).contains(&us)) {
-        Err("its cost is negative, not a number, or past the limit")
+        Err("its cost is not between 0 and 1e9 microseconds")
     } else if decl.share.is_some_and(|share| !(0.0..=1.0).contains(&share)) {
         Err("its share is not between 0 and 1")
     } else if decl.view_mask != 0 && decl.kind != PassKind::Raster {
@@ -229,6 +234,11 @@ fn read_in_build(cx: &Lowering, pass: PassId, touches: &mut [Touch]) {
 }
 
 impl Lowering<'_> {
+    #[inline(always)]
+    fn range(&self, row: &UseRow, touch: &Touch) -> Range {
+        self.declared.range_within(row, &self.shape(touch).whole)
+    }
+
     #[inline]
     fn shape(&self, touch: &Touch) -> &Shape {
         &self.shapes[self.tracks[touch.track as usize].shape as usize]

@@ -45,8 +45,8 @@ fn apply_detail(
     touch: &mut Touch,
     special: &mut Special,
 ) -> Result<Extent, Box<Error>> {
-    let (detail, range) = (cx.declared.detail(row), cx.declared.range(row));
     let super::Shape { desc, whole, .. } = cx.shape(touch);
+    let (detail, range) = (cx.declared.detail(row), cx.declared.range_within(row, whole));
     check_selection(desc, range, &detail.selection, row.access).map_err(|cause| cx.invalid(touch, cause))?;
     if !whole.holds(range) {
         let (pass, resource) = (cx.declared.named_pass(touch.pass), cx.declared.named_resource(row.resource));

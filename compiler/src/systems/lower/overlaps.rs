@@ -27,13 +27,17 @@ pub(super) fn reconcile(
     let rows = (0..).zip(&cx.declared.use_rows()[uses.rows()]);
     for ((at, row), touch) in rows.zip(&*touches).filter(|(_, touch)| touch.does.contains(Does::TANGLED)) {
         let track = touch.track;
-        match cx.declared.range(row) {
+        match cx.range(row, touch) {
             Range::Bytes { start, end } => pieces.push(Piece { track, mip: 0, start, end, at }),
             Range::Image(Subresources { mips, layers, .. }) => {
                 let (start, end) = (layers.start.into(), layers.end.into());
-                pieces.extend((mips.start..mips.end).map(|mip| Piece { track, mip, start, end, at }));
+                (mips.start..mips.end).for_each(|mip| pieces.push(Piece { track, mip, start, end, at }));
             }
         }
+    }
+    // As in a pass that makes one mip or layer from another.
+    if matches!(&pieces[..], [a, b] if a.mip != b.mip || a.end <= b.start || b.end <= a.start) {
+        return Ok(());
     }
     pieces.sort_unstable();
     for of_track in pieces.chunk_by_mut(|a, b| a.track == b.track).filter(|pieces| pieces.len() > 1) {

@@ -66,12 +66,14 @@ pub(crate) fn cut<'b>(dag: &Dag, sequence: &Sequence, cap: u64, may_share: bool,
 struct Outlook<'b> {
     /// A segment tree of sums and greatest prefix sums.
     nodes: &'b mut [(i64, i64)],
+    /// The leaf that changed last. Its ancestors are yet to be refreshed, and the next change shares most of them.
+    stale: usize,
 }
 
 impl<'b> Outlook<'b> {
     fn new(live: &[u64], scratch: &'b Bump) -> Self {
         let leaves = (live.len() + 1).next_power_of_two();
-        let mut outlook = Self { nodes: filled(scratch, 2 * leaves, (0, 0)) };
+        let mut outlook = Self { nodes: filled(scratch, 2 * leaves, (0, 0)), stale: leaves };
         let mut before = 0;
         for (leaf, &bytes) in outlook.nodes[leaves..].iter_mut().zip(live.iter().chain(&[0])) {
             let step = bytes as i64 - std::mem::replace(&mut before, bytes as i64);
@@ -87,17 +89,26 @@ impl<'b> Outlook<'b> {
         self.nodes[node] = (left.0 + right.0, left.1.max(left.0 + right.1));
     }
 
+    #[inline]
     fn add_from(&mut self, position: u32, bytes: i64) {
-        let mut node = self.nodes.len() / 2 + position as usize;
-        let step = self.nodes[node].0 + bytes;
-        self.nodes[node] = (step, step);
-        while node > 1 && bytes != 0 {
-            node /= 2;
+        let leaf = self.nodes.len() / 2 + position as usize;
+        let step = self.nodes[leaf].0 + bytes;
+        self.refresh_apart_from(leaf);
+        (self.nodes[leaf], self.stale) = ((step, step), leaf);
+    }
+
+    /// Refreshes the stale nodes that are not above `leaf`.
+    #[inline]
+    fn refresh_apart_from(&mut self, leaf: usize) {
+        let (mut node, mut other) = (self.stale / 2, leaf / 2);
+        while node != other {
             self.refresh(node);
+            (node, other) = (node / 2, other / 2);
         }
     }
 
-    fn peak(&self) -> u64 {
+    fn peak(&mut self) -> u64 {
+        self.refresh_apart_from(0);
         self.nodes[1].1 as u64
     }
 }
@@ -115,7 +126,7 @@ pub(crate) fn run_ahead<'b>(dag: &Dag, sequence: &Sequence, cap: u64, scratch: &
     let (waiting, holders) = (filled(scratch, count, 0u32), filled(scratch, dag.bytes.len(), 0u32));
     dag.edges.iter().for_each(|edge| waiting[edge.to as usize] += 1);
     dag.holds.iter().for_each(|hold| holders[hold.track as usize] += 1);
-    let (positions, born) = (filled(scratch, count, 0), filled(scratch, dag.bytes.len(), false));
+    let (positions, unborn) = (filled(scratch, count, 0), scratch.alloc_slice_copy(dag.bytes));
     (0..).zip(sequence.nodes).for_each(|(position, &node)| positions[node as usize] = position);
     let mut ready = MinHeap(List::with_capacity_in(count, scratch));
     ready.0.extend((0..count as u32).filter(|&position| waiting[sequence.nodes[position as usize] as usize] == 0));
@@ -123,18 +134,26 @@ pub(crate) fn run_ahead<'b>(dag: &Dag, sequence: &Sequence, cap: u64, scratch: &
     let levels = filled(scratch, count, u32::MAX);
     let mut outlook = Outlook::new(sequence.profile.live, scratch);
     let (mut changes, mut next) = (List::<(u32, i64)>::new_in(scratch), List::new_in(scratch));
+    // Those refused in this level and in the last, in order. They are mostly refused again, and stay out of the heap.
+    let (mut refused, mut retried) = (List::new_in(scratch), List::<u32>::new_in(scratch));
     // The first position that has not run, and the bytes alive between levels.
     let (mut front, mut live) = (0, 0);
     for level in 0.. {
-        let (mut refusals, mut during) = (0, live);
-        while let Some(position) = (refusals < MOST_REFUSALS).then(|| ready.pop()).flatten() {
+        let mut during = live;
+        while refused.len() < MOST_REFUSALS {
+            let is_retry = retried.last().is_some_and(|last| ready.0.first().is_none_or(|least| last < least));
+            let Some(position) = (if is_retry { retried.pop() } else { ready.pop() }) else { break };
             let node = sequence.nodes[position as usize] as usize;
-            let (mut takes, mut frees) = (0, 0);
+            let takes: u64 = dag.held_by(node).map(|track| unborn[track]).sum();
+            if during + takes > if position - front > NEAR { cap / 3 * 2 } else { cap } {
+                refused.push(position);
+                continue;
+            }
+            let mut frees = 0;
             changes.clear();
             for track in dag.held_by(node) {
                 let (life, bytes) = (sequence.profile.lives[track], dag.bytes[track]);
-                if !born[track] {
-                    takes += bytes;
+                if unborn[track] != 0 {
                     changes.push((life.first, -(bytes as i64)));
                 }
                 if holders[track] == 1 {
@@ -143,23 +162,15 @@ pub(crate) fn run_ahead<'b>(dag: &Dag, sequence: &Sequence, cap: u64, scratch: &
                 }
             }
             changes.push((front, takes as i64 - frees as i64));
-            let soft = if position - front > NEAR { cap / 3 * 2 } else { cap };
-            let mut fits = during + takes <= soft;
-            if fits {
-                changes.iter().for_each(|&(from, bytes)| outlook.add_from(from, bytes));
-                fits = position == front || outlook.peak() <= cap;
-                if !fits {
-                    changes.iter().for_each(|&(from, bytes)| outlook.add_from(from, -bytes));
-                }
-            }
-            if !fits {
-                refusals += 1;
-                next.push(position);
+            changes.iter().for_each(|&(from, bytes)| outlook.add_from(from, bytes));
+            if position != front && outlook.peak() > cap {
+                changes.iter().rev().for_each(|&(from, bytes)| outlook.add_from(from, -bytes));
+                refused.push(position);
                 continue;
             }
             (levels[node], during, live) = (level, during + takes, live + takes - frees);
             for track in dag.held_by(node) {
-                (born[track], holders[track]) = (true, holders[track] - 1);
+                (unborn[track], holders[track]) = (0, holders[track] - 1);
             }
             for &to in successors.of(node) {
                 waiting[to as usize] -= 1;
@@ -172,7 +183,8 @@ pub(crate) fn run_ahead<'b>(dag: &Dag, sequence: &Sequence, cap: u64, scratch: &
         if front as usize == count {
             break;
         }
-        next.drain(..).for_each(|position| ready.push(position));
+        next.drain(..).chain(retried.drain(..)).for_each(|position| ready.push(position));
+        retried.extend(refused.drain(..).rev());
     }
     levels
 }

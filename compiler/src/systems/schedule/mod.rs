@@ -12,7 +12,7 @@ mod profile;
 mod queues;
 mod slack;
 
-pub(crate) use dag::Dag;
+pub(crate) use dag::{Dag, Node};
 pub(crate) use draft::Draft;
 pub(crate) use levels::{memory_cap, merged_or_not};
 pub(crate) use profile::{Life, live_bytes};
@@ -110,7 +110,8 @@ pub(crate) fn choose_queues<'b>(
         let queues = scratch.alloc_slice_fill_iter(dag.nodes.iter().map(|node| node.pinned.unwrap_or_default()));
         Candidate { choice: Choice { levels, queues, pace: Pace::Lockstep }, within_us: None, cap: None }
     });
-    let may_gain = may_spread && !brief.keeps_order() && dag.nodes.iter().any(|node| !node.burden.alone);
+    let may_gain =
+        may_spread && !brief.keeps_order() && dag.nodes.iter().any(|node| !node.burden.alone && node.pinned.is_none());
     // The plain plan may turn out to need no opening barrier.
     let within = |plain_us: f32| {
         plain_us * (1.0 - ESTIMATED_GAIN - (MEASURED_GAIN - ESTIMATED_GAIN) * hinted) - device.barrier_us
