@@ -155,7 +155,7 @@ fn transient_sharing(from: &Sources, device: &Device, row: usize) -> Sharing {
 }
 
 /// The usage and sharing of a track that outlives the frame, if it needs an instance. Neither depends on the plan.
-#[inline(never)]
+#[inline]
 fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     let (track, lives) = (&from.tracks[row], &from.lifetimes.lives);
     if row == nobody(from.declared.resources().len()) as usize {

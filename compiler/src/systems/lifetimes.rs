@@ -82,6 +82,7 @@ const LONGEST_GAP: u32 = 64;
 /// uses and attachments of each such track at the other.
 pub(crate) fn undo_renaming(
     tracks: &[Track],
+    renamed: &[u32],
     lifetimes: &mut Lifetimes,
     touches: &mut [Touch],
     plan: &mut Plan,
@@ -107,7 +108,7 @@ pub(crate) fn undo_renaming(
             accesses[earlier] = accesses[earlier].union(accesses[row]);
         }
     }
-    touches.iter_mut().for_each(|touch| touch.track = becomes[touch.track as usize]);
+    renamed.iter().for_each(|&id| touches[id as usize].track = becomes[touches[id as usize].track as usize]);
     plan.attachments.iter_mut().for_each(|attachment| attachment.instance.0 = becomes[attachment.instance.index()]);
 }
 

@@ -90,9 +90,8 @@ pub(crate) fn run(
     let renamer = Renamer { shapes, cells, work, pins, merging: options.merge };
     let order = order::declared_order(declared, &renamer, live, touches, tracks, edges, scratch)?;
     liveness::drop_dead(work, live, declared.resources().len(), touches, &mut plan.culled);
-    if versioned.rewrites && options.alias && !options.keep_order && !options.full_barriers {
-        renamer.rename(Role::FreeVersion, touches, tracks, caches.temporary.fresh())?;
-    }
+    let renames = versioned.rewrites && options.alias && !options.keep_order && !options.full_barriers;
+    let renamed = if renames { renamer.rename(Role::FreeVersion, touches, tracks, scratch)? } else { &[] };
     let uses = Uses { cells, tracks, work, touches };
     let firsts = hazards::find_hazards(uses, order, edges, scratch, caches.temporary.fresh())?;
     let passes = Dag::of_passes(uses, order, edges, firsts, scratch);
@@ -126,7 +125,7 @@ pub(crate) fn run(
         consumers,
         refusals: merged.refusals,
     };
-    let known = realize::Known { job, steps, special, cells, dag: &dag };
+    let known = realize::Known { job, steps, special, renamed, cells, dag: &dag };
     for candidate in candidates.iter().flatten() {
         if realize::realize(
             &known,

@@ -43,7 +43,7 @@ pub(crate) fn declared_order<'b>(
             }
             Err(_) if !exact => {}
             Err(cycle) if renamed => return Err(cycle_error(declared, tracks, work, touches, &cycle).into()),
-            Err(_) => renamer.rename(Role::PinnedVersion, touches, tracks, scratch)?,
+            Err(_) => _ = renamer.rename(Role::PinnedVersion, touches, tracks, scratch)?,
         }
     }
     Ok(passes.into_bump_slice())

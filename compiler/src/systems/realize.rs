@@ -19,6 +19,8 @@ pub(super) struct Known<'a> {
     pub steps: steps::Sources<'a>,
 
     pub special: &'a Special<'a>,
+    /// The uses whose tracks may be renamed ones.
+    pub renamed: &'a [u32],
     pub cells: &'a Cells<'a>,
     pub dag: &'a Dag<'a>,
 }
@@ -54,7 +56,7 @@ pub(super) fn realize(
 
     watch.begin(System::Lifetimes);
     let mut lifetimes = lifetimes::measure(plan, wave_of, !clocks.is_empty(), tracks.len(), touches, scratch);
-    lifetimes::undo_renaming(tracks, &mut lifetimes, touches, plan, scratch);
+    lifetimes::undo_renaming(tracks, known.renamed, &mut lifetimes, touches, plan, scratch);
     let (lifetimes, touches) = (&lifetimes, &*touches);
     let from = instances::Sources { declared, shapes, tracks, touches, special, lifetimes };
     let instances = &instances::make_instances(&from, caches.physicals, plan, scratch);

@@ -26,13 +26,15 @@ pub(crate) struct Renamer<'a> {
 impl Renamer<'_> {
     /// `role` says which to rename: every [`Role::FreeVersion`] that cannot spoil a merge, or each
     /// [`Role::PinnedVersion`] that overwrites contents which a pinned read has yet to see.
-    pub fn rename(
+    ///
+    /// Gives the uses whose tracks it may have changed.
+    pub fn rename<'b>(
         &self,
         role: Role,
         touches: &mut [Touch],
         tracks: &mut Rows<Track>,
-        scratch: &Bump,
-    ) -> Result<(), Stop> {
+        scratch: &'b Bump,
+    ) -> Result<&'b [u32], Stop> {
         let Self { shapes, cells, work, pins, merging } = *self;
         #[derive(Clone, Copy)]
         struct Latest {
@@ -89,6 +91,7 @@ impl Renamer<'_> {
                 touch.track = latest.track;
             }
         }
-        Ok(cells.check_limit(tracks)?)
+        cells.check_limit(tracks)?;
+        Ok(rewritten)
     }
 }

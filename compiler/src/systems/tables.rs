@@ -249,6 +249,11 @@ impl<'b> Buckets<'b> {
         Self { starts: &starts[..=keys], items }
     }
 
+    /// `starts` has each key's first item, and then the end.
+    pub fn of_parts(starts: &'b [u32], items: &'b mut [u32]) -> Self {
+        Self { starts, items }
+    }
+
     #[inline]
     pub fn keys(&self) -> usize {
         self.starts.len() - 1

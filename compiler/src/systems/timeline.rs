@@ -17,6 +17,15 @@ pub(crate) struct Burden {
     pub alone: bool,
 }
 
+impl Burden {
+    /// That of passes which follow each other in one render pass, unless they cost nothing.
+    pub fn in_sequence(passes: impl Iterator<Item = Self>) -> Option<Self> {
+        let sums = |(cost_us, busy_us), pass: Self| (cost_us + pass.cost_us, busy_us + pass.cost_us * pass.share);
+        let (cost_us, busy_us) = passes.fold((0.0, 0.0), sums);
+        (cost_us > 0.0).then(|| Self { cost_us, share: busy_us / cost_us, alone: true })
+    }
+}
+
 /// Work that ends with one step, during which the queue's total share stays the same.
 #[derive(Clone, Copy)]
 struct Stretch {

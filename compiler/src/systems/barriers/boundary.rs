@@ -22,20 +22,20 @@ pub(super) struct Terms {
     pub to_queue: Queue,
     /// Whether `entry` says nothing of the device's uses in the frame before, so that it must wait for them.
     pub wraps: bool,
+    pub is_written: bool,
 }
 
 /// What is known of an outside track.
-pub(super) struct Facts<'a> {
+pub(super) struct Facts {
     pub track: u32,
     pub ownership: Ownership,
     pub texels: rules::Texels,
     pub accesses: AccessSet,
-    /// The first live use of its resource, or of a history's previous contents.
-    pub first_use: Option<&'a Touch>,
 }
 
-#[inline]
-pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
+/// `first_use` gives the first live use of its resource, or of a history's previous contents.
+#[inline(always)]
+pub(super) fn terms<'t>(facts: &Facts, first_use: impl FnOnce() -> Option<&'t Touch>, device: &Device) -> Terms {
     let graphics = Queue::Graphics;
     let open = Terms {
         track: facts.track,
@@ -45,11 +45,12 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
         from_queue: graphics,
         to_queue: graphics,
         wraps: true,
+        is_written: facts.accesses.intersects(rules::WRITING),
     };
     match facts.ownership {
         Ownership::Import(Import { from, to, from_queue, to_queue, .. }) => {
             let (from_queue, to_queue) = (device.stand_in(from_queue), device.stand_in(to_queue));
-            let changes = facts.accesses.intersects(rules::WRITING)
+            let changes = open.is_written
                 || facts.texels != rules::Texels::None
                     && !facts.accesses.is_within(AccessSet::of(&[Access::StorageRead]));
             let entry = need(from, facts.texels, from_queue, device);
@@ -66,7 +67,7 @@ pub(super) fn terms(facts: &Facts, device: &Device) -> Terms {
         }
         // These rest ready for their first use, so that frames follow each other with no barrier of their own.
         Ownership::History | Ownership::Persistent => {
-            let rest = facts.first_use.map(|touch| {
+            let rest = first_use().map(|touch| {
                 let class = if touch.class == Class::Read { Class::Read } else { Class::Exclusive };
                 Need { scope: touch.scope, layout: touch.layout, class, discards: false }
             });
@@ -91,6 +92,7 @@ fn need(state: State, texels: rules::Texels, queue: Queue, device: &Device) -> O
 
 impl Terms {
     /// The state of its cells as the frame begins. The first rows of the waves stand for the time before it.
+    #[inline]
     pub fn opening<const Q: usize>(&self) -> Cells<Q> {
         let Some(entry) = self.entry else { return Cells::default() };
         let (queue, scope) = (self.from_queue, self.entry_scope());
@@ -141,7 +143,7 @@ impl Terms {
 /// Each track's first use. Empty unless `wanted`.
 pub(super) fn first_uses<'b>(wanted: bool, tracks: usize, touches: &[Touch], scratch: &'b bumpalo::Bump) -> &'b [u32] {
     let first = crate::systems::tables::filled(scratch, if wanted { tracks } else { 0 }, NONE);
-    for (id, touch) in touches.iter().enumerate().rev().take_while(|_| wanted) {
+    for (id, touch) in touches[..if wanted { touches.len() } else { 0 }].iter().enumerate().rev() {
         first[touch.track as usize] = id as u32;
     }
     first

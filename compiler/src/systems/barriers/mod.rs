@@ -61,26 +61,24 @@ pub(crate) fn derive(from: &Sources, plan: &mut Plan, scratch: &Bump) {
 fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Terms] {
     let Uses { tracks, touches, .. } = from.uses;
     let of_track = from.instances.of_track;
-    let mut outside = List::with_capacity_in(2 * from.outside.len(), scratch);
-    outside.extend(from.outside.iter().map(|id| id.0).filter(|&row| of_track[row as usize] != NONE));
-    let (mut any_rests, mains) = (false, outside.len());
-    for at in 0..mains {
-        let row = outside[at] as usize;
-        any_rests |= matches!(from.declared.resources()[row].ownership, Ownership::History | Ownership::Persistent);
-        outside.extend(Some(tracks[row].twin).filter(|&twin| twin != NONE));
+    let resources = from.declared.resources();
+    let rests = |id: &ResourceId| matches!(resources[id.index()].ownership, Ownership::History | Ownership::Persistent);
+    let first_uses = boundary::first_uses(from.outside.iter().any(rests), tracks.len(), touches, scratch);
+    // The previous copies of histories follow the track of nobody.
+    let previous = (resources.len() + 1..tracks.len()).take_while(|&row| tracks[row].role == Role::Previous);
+    let mut terms = List::with_capacity_in(2 * from.outside.len(), scratch);
+    for row in from.outside.iter().map(|id| id.index()).chain(previous).filter(|&row| of_track[row] != NONE) {
+        let (track, row) = (&tracks[row], row as u32);
+        let first_use = || {
+            let copies = if track.role == Role::Previous { [row, track.twin] } else { [track.twin, row] };
+            copies.into_iter().find_map(|copy| touches.get(*first_uses.get(copy as usize)? as usize))
+        };
+        let (ownership, texels) =
+            (resources[track.resource.index()].ownership, from.shapes[track.shape as usize].summary.texels);
+        let facts = Facts { track: row, ownership, texels, accesses: from.lifetimes.accesses[row as usize] };
+        terms.push(boundary::terms(&facts, first_use, &plan.device));
     }
-    let first_uses = boundary::first_uses(any_rests, tracks.len(), touches, scratch);
-    scratch.alloc_slice_fill_iter(outside.iter().map(|&row| {
-        let track = &tracks[row as usize];
-        let ownership = from.declared.resource(track.resource).ownership;
-        let copies = if track.role == Role::Previous { [row, track.twin] } else { [track.twin, row] };
-        let first_use = copies.iter().filter_map(|&copy| touches.get(*first_uses.get(copy as usize)? as usize)).next();
-        let texels = from.shapes[track.shape as usize].summary.texels;
-        boundary::terms(
-            &Facts { track: row, ownership, texels, accesses: from.lifetimes.accesses[row as usize], first_use },
-            &plan.device,
-        )
-    }))
+    terms.into_bump_slice()
 }
 
 struct Sweep<'a, 'b, const Q: usize> {
@@ -96,7 +94,7 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     let body = frame::surround(plan, Q);
     let states = scratch.alloc_slice_fill_iter(tracks.iter().zip(from.instances.of_track).enumerate().map(
         |(row, (track, &instance))| {
-            let lives = from.lifetimes.on_queues(row);
+            let lives = if Q == 1 { [from.lifetimes.lives[row]; 3] } else { from.lifetimes.on_queues(row) };
             let retires = std::array::from_fn(|queue| lives[queue].last + body.start + 1);
             State { instance: InstanceId(instance), shape: track.shape, retires, ..State::default() }
         },
@@ -127,7 +125,7 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
         let queue = sweep.emitter.queue();
         let first_round = row < body.end as usize + Q;
         for (terms, exit) in terms.iter().zip(&mut *exits) {
-            if (first_round || terms.is_for_host()) && terms.to_queue == queue {
+            if (first_round || terms.is_for_host()) && (Q == 1 || terms.to_queue == queue) {
                 sweep.leave(terms, first_round, exit);
             }
         }
@@ -154,9 +152,14 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
         entry: terms.entry(),
         exit,
         first_stages: Stages::ALL_COMMANDS,
-        queues: from.lifetimes.queues(terms.track as usize)
-            | 1 << terms.to_queue.index()
-            | u8::from(terms.entry.is_some()) << terms.from_queue.index(),
+        queues: match Q {
+            1 => 1 << Queue::Graphics.index(),
+            _ => {
+                from.lifetimes.queues(terms.track as usize)
+                    | 1 << terms.to_queue.index()
+                    | u8::from(terms.entry.is_some()) << terms.from_queue.index()
+            }
+        },
     }));
     narrow_first_stages(from, terms, plan);
 }

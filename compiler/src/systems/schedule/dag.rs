@@ -4,7 +4,7 @@ use super::profile::Life;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::{Edge, Uses};
 use crate::systems::order::stable_order;
-use crate::systems::tables::{Buckets, List, Touch, Work, fill_gaps, filled};
+use crate::systems::tables::{Buckets, Touch, Work, fill_gaps, filled};
 use crate::systems::timeline::Burden;
 use crate::{PassId, Queue, Span};
 use bumpalo::Bump;
@@ -70,52 +70,61 @@ impl<'a> Dag<'a> {
     pub fn merged(&self, uses: Uses, leaders: &[u32], scratch: &'a Bump) -> Self {
         let count = self.nodes.len();
         let groups = Buckets::new(count, leaders.iter().copied().zip(0..), scratch);
-        let (starts, seen_by) = (filled(scratch, count + 1, 0), filled(scratch, count, NONE));
+        let before = self.between(&groups, leaders, scratch);
+        let firsts = (0..count as u32).filter(|&rank| leaders[rank as usize] == rank);
+        let others = |leader: u32| before.of(leader as usize).iter().copied();
+        let order =
+            stable_order(count, firsts, others, <[u32]>::sort_unstable, scratch).expect("merging makes no cycle");
+
+        let (node_of, of_leader) = (filled(scratch, uses.work.len(), NONE), filled(scratch, count, NONE));
+        let (nodes, members) = (filled(scratch, order.len(), self.nodes[0]), filled(scratch, count, PassId(0)));
+        let mut start = 0;
+        for ((row, node), &leader) in (0..).zip(&mut *nodes).zip(&order) {
+            let group = groups.of(leader as usize);
+            (*node, of_leader[leader as usize]) = (self.nodes[leader as usize], row);
+            node.members = Span::new(start, start + group.len());
+            for (member, &rank) in members[start..].iter_mut().zip(group) {
+                *member = self.members[rank as usize];
+                node_of[member.index()] = row;
+            }
+            start += group.len();
+            if group.len() > 1 {
+                node.burden = Burden::in_sequence(group.iter().map(|&rank| self.nodes[rank as usize].burden))
+                    .unwrap_or(node.burden);
+            }
+        }
+        let (edges, firsts) =
+            (filled(scratch, before.items.len(), Edge { from: NONE, to: 0 }), filled(scratch, order.len() + 1, 0));
+        let mut start = 0;
+        for ((to, end), &leader) in (0..).zip(&mut firsts[1..]).zip(&order) {
+            let others = before.of(leader as usize);
+            edges[start..]
+                .iter_mut()
+                .zip(others)
+                .for_each(|(edge, &other)| *edge = Edge { from: of_leader[other as usize], to });
+            start += others.len();
+            *end = start as u32;
+        }
+        Self { nodes, members, edges, firsts, node_of, ..*self }.with_holds(uses, scratch)
+    }
+
+    /// For each leader, those of the groups that its group follows, each once.
+    #[inline(never)]
+    fn between(&self, groups: &Buckets, leaders: &[u32], scratch: &'a Bump) -> Buckets<'a> {
+        let (starts, seen_by) = (filled(scratch, leaders.len() + 1, 0), filled(scratch, leaders.len(), NONE));
         let (others, mut found) = (filled(scratch, self.edges.len(), NONE), 0);
-        for leader in 0..count {
-            for &rank in groups.of(leader) {
-                for edge in &self.edges[self.firsts[rank as usize] as usize..self.firsts[rank as usize + 1] as usize] {
-                    let other = leaders[edge.from as usize];
-                    if other as usize != leader
-                        && std::mem::replace(&mut seen_by[other as usize], leader as u32) != leader as u32
-                    {
-                        (others[found], found) = (other, found + 1);
-                    }
+        for &rank in &*groups.items {
+            let leader = leaders[rank as usize];
+            seen_by[leader as usize] = leader;
+            for other in self.before(rank as usize).map(|earlier| leaders[earlier]) {
+                if std::mem::replace(&mut seen_by[other as usize], leader) != leader {
+                    (others[found], found) = (other, found + 1);
                 }
             }
-            starts[leader + 1] = found;
+            starts[leader as usize + 1] = found as u32;
         }
-        let before = |leader: u32| others[starts[leader as usize]..starts[leader as usize + 1]].iter().copied();
-        let firsts = (0..count as u32).filter(|&rank| leaders[rank as usize] == rank);
-        let order =
-            stable_order(count, firsts, before, <[u32]>::sort_unstable, scratch).expect("merging makes no cycle");
-
-        let (of_leader, node_of) = (filled(scratch, count, NONE), filled(scratch, uses.work.len(), NONE));
-        let (mut members, mut edges) = (List::with_capacity_in(count, scratch), List::with_capacity_in(found, scratch));
-        let firsts = filled(scratch, order.len() + 1, 0);
-        let nodes = scratch.alloc_slice_fill_iter(order.iter().enumerate().map(|(row, &leader)| {
-            let (to, group) = (row as u32, groups.of(leader as usize));
-            of_leader[leader as usize] = to;
-            for other in before(leader) {
-                edges.push(Edge { from: of_leader[other as usize], to });
-            }
-            firsts[row + 1] = edges.len() as u32;
-            let mut node =
-                Node { members: Span::new(members.len(), members.len() + group.len()), ..self.nodes[leader as usize] };
-            let (mut cost_us, mut busy_us) = (0.0, 0.0);
-            for &rank in group {
-                let (pass, burden) = (self.members[rank as usize], self.nodes[rank as usize].burden);
-                (cost_us, busy_us, node_of[pass.index()]) =
-                    (cost_us + burden.cost_us, busy_us + burden.cost_us * burden.share, to);
-                members.push(pass);
-            }
-            if group.len() > 1 && cost_us > 0.0 {
-                (node.burden.cost_us, node.burden.share) = (cost_us, busy_us / cost_us);
-            }
-            node
-        }));
-        Self { nodes, members: members.into_bump_slice(), edges: edges.into_bump_slice(), firsts, node_of, ..*self }
-            .with_holds(uses, scratch)
+        fill_gaps(starts);
+        Buckets::of_parts(starts, &mut others[..found])
     }
 
     /// The same with its holds and lives.
