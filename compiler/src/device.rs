@@ -111,7 +111,11 @@ impl Device {
     /// `queue` if the device has it, or else the nearest that can do its work.
     #[inline]
     pub fn stand_in(&self, queue: Queue) -> Queue {
-        Queue::ALL[..=queue.index()].iter().rev().copied().find(|&queue| self.has(queue)).unwrap_or_default()
+        match queue {
+            Queue::Transfer if self.has(queue) => queue,
+            Queue::Transfer | Queue::Compute if self.has(Queue::Compute) => Queue::Compute,
+            _ => Queue::Graphics,
+        }
     }
 }
 

@@ -136,10 +136,10 @@ pub(crate) struct UseRow {
 }
 
 impl UseRow {
-    /// Whether it says more than its resource, access and load.
+    /// Whether it has a flag, or names one of `stages`.
     #[inline]
-    pub fn has_options(&self) -> bool {
-        u16::from_le_bytes([self.stages.bits(), self.flags.bits()]) != 0
+    pub fn has_flags_or(&self, stages: ShaderStages) -> bool {
+        u16::from_le_bytes([self.stages.bits(), self.flags.bits()]) & u16::from_le_bytes([stages.bits(), u8::MAX]) != 0
     }
 
     #[inline]

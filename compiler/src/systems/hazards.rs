@@ -115,6 +115,8 @@ struct Sweep<'a, 'b, 'r, 'c> {
     union_count: usize,
     followers: List<'b, Followers>,
     stack: List<'b, Set>,
+    /// For each rank, the last that [`Self::edge`] put after it.
+    followed_by: &'b mut [u32],
     edges: &'r mut Rows<'c, Edge>,
     scratch: &'b Bump,
 }
@@ -197,6 +199,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             union_count: 0,
             followers: List::new_in(scratch),
             stack: List::with_capacity_in(32, scratch),
+            followed_by: filled(scratch, uses.work.len(), NONE),
             edges,
             scratch,
         };
@@ -318,7 +321,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
 
     #[inline(always)]
     fn edge(&mut self, from: u32, to: u32) -> Result<(), Growing> {
-        if from != to {
+        if from != to && std::mem::replace(&mut self.followed_by[from as usize], to) != to {
             self.edges.push(Edge { from, to })?;
         }
         Ok(())
@@ -327,8 +330,9 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
     #[inline(never)]
     fn follow_union(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
         // Most are a few readers, each added to those before it, and need no care for crowds.
-        let (start, mut rest) = (self.edges.len(), set);
-        for _ in 0..FEW {
+        let mut rest = set;
+        let is_known = self.followers.get((set.0 ^ Set::UNION) as usize).is_some_and(|followers| followers.count > 0);
+        for _ in 0..if is_known { 0 } else { FEW } {
             let [earlier, last] = self.unions[(rest.0 ^ Set::UNION) as usize];
             if last.is_union() {
                 break;
@@ -339,7 +343,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             }
             rest = earlier;
         }
-        self.edges.set_count(start);
+
         for parts in &self.unions[self.followers.len()..self.union_count] {
             let size = parts.map(|set| self.followers.get((set.0 ^ Set::UNION) as usize).map_or(1, |part| part.size));
             self.followers.push(Followers { first: NONE, last: NONE, count: 0, size: (size[0] + size[1]).min(CROWD) });

@@ -102,6 +102,7 @@ pub(crate) fn check_written(
     touches: &[Touch],
     versioned: &Versioned,
     live: &FixedBitSet,
+    culling: bool,
 ) -> Result<(), Stop> {
     let reads = versioned.unwritten.iter().map(|&(id, range)| (&touches[id.index()], range));
     let Some((touch, range)) = reads.filter(|(touch, _)| live[touch.pass.index()]).min_by_key(|(touch, _)| touch.pass)
@@ -109,7 +110,7 @@ pub(crate) fn check_written(
         return Ok(());
     };
     let resource = declared.named_resource(tracks[touch.track as usize].resource);
-    Err(Error::Unwritten { pass: declared.named_pass(touch.pass), resource, range }.into())
+    Err(Error::Unwritten { pass: declared.named_pass(touch.pass), resource, range, culling }.into())
 }
 
 /// Lists the culled passes, and points their uses at nobody so that they leave no mark.

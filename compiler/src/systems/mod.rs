@@ -84,7 +84,7 @@ pub(crate) fn run(
     watch.begin(System::Liveness);
     let (live, roots) = (&mut caches.live, &versioned.roots);
     let consumers = liveness::mark_live(work, touches, contents, versions, roots, options.cull, live, scratch);
-    liveness::check_written(declared, tracks, touches, &versioned, live)?;
+    liveness::check_written(declared, tracks, touches, &versioned, live, options.cull)?;
 
     watch.begin(System::Hazards);
     let renamer = Renamer { shapes, cells, work, pins, merging: options.merge };

@@ -135,18 +135,20 @@ fn lower_uses(
     work: &mut [Work],
     special: &mut Special,
 ) -> Result<(), Box<Error>> {
-    let stages_on = ScopeBits::new(!rules::pipeline_stages(!cx.device.shader_stages), Accesses::all());
+    let stages_off = !cx.device.shader_stages;
+    let stages_on = ScopeBits::new(!rules::pipeline_stages(stages_off), Accesses::all());
     for (id, (row, touch)) in cx.declared.use_rows().iter().zip(touches).enumerate() {
         let (summary, work) = (&mut summaries[row.resource.index()], &mut work[row.pass.index()]);
         let template = rules::template(work.kind, summary.texels, row.access, row.load);
         *touch = template.touch;
-        (touch.track, touch.pass, touch.scope) = (row.resource.0, row.pass, template.touch.scope & stages_on);
+        (touch.track, touch.pass) = (row.resource.0, row.pass);
+        touch.scope = template.touch.scope & stages_on & rules::narrowed(work.kind, row.stages);
         let is_plain = summary.allowed.intersects(template.plain) && summary.used_until[0] <= work.uses.start;
-        let extent = if is_plain && !row.has_options() && !touch.scope.is_empty() {
+        let extent = if is_plain && !row.has_flags_or(stages_off) && !touch.scope.is_empty() {
             (summary.declared, summary.used_until[0]) = (summary.declared.union(template.plain), id as u32 + 1);
             summary.extent
         } else {
-            options::apply(cx, UseId(id as u32), summary, touch, work, special)?
+            options::apply(cx, UseId(id as u32), row, summary, touch, work, special)?
         };
         work.cost_us += extent.bytes;
         // Positive floats order as their bits do.

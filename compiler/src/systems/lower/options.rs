@@ -15,16 +15,16 @@ use crate::{
 pub(super) fn apply(
     cx: &Lowering,
     id: UseId,
+    row: &UseRow,
     summary: &mut Summary,
     touch: &mut Touch,
     work: &mut Work,
     special: &mut Special,
 ) -> Result<Extent, Box<Error>> {
-    let row = &cx.declared.use_rows()[id.index()];
-    if touch.scope.is_empty() || !summary.allowed.contains(row.access) {
-        check_access(cx, row, summary, work.kind).map_err(|cause| cx.invalid(touch, cause))?;
+    if touch.scope.is_empty() || !summary.allowed.contains(row.access) || !cx.device.shader_stages.contains(row.stages)
+    {
+        return Err(cx.invalid(touch, refusal(cx, row, summary, work.kind)).into());
     }
-    apply_stages(cx, row, work.kind, touch).map_err(|cause| cx.invalid(touch, cause))?;
     apply_flags(cx, row, touch).map_err(|cause| cx.invalid(touch, cause))?;
     let until = &mut summary.used_until[usize::from(row.flags.contains(UseFlags::PREVIOUS))];
     if *until > work.uses.start {
@@ -93,45 +93,34 @@ pub(super) fn narrow(touch: &mut Touch, id: UseId, range: Range, whole: Range, s
     }
 }
 
+/// Why a use's access or stages are not valid.
 #[cold]
-fn check_access(cx: &Lowering, row: &UseRow, summary: &Summary, kind: PassKind) -> Result<(), String> {
+fn refusal(cx: &Lowering, row: &UseRow, summary: &Summary, kind: PassKind) -> String {
     let shape = &cx.shapes[cx.tracks[row.resource.index()].shape as usize];
     if !rules::of_pass(kind).contains(row.access) {
-        return Err(format!("a {kind} pass cannot make that use"));
+        return format!("a {kind} pass cannot make that use");
     }
     if !shape.summary.allowed.contains(row.access) {
-        return Err(match shape.desc {
+        return match shape.desc {
             Desc::Image(image) if image.samples > 1 => format!("it is a multisampled {} image", image.format),
             Desc::Image(image) => format!("it is a {} image", image.format),
             Desc::Buffer(_) => "it is a buffer".into(),
             Desc::AccelerationStructure(_) => "it is an acceleration structure".into(),
-        });
+        };
     }
     if !summary.allowed.contains(row.access) {
-        return Err("its usage, which is fixed when it is made, does not allow that".into());
+        return "its usage, which is fixed when it is made, does not allow that".into();
     }
     if rules::rule(row.access, row.load).does.is_empty() {
-        return Err(format!("that use cannot have the load `{}`", row.load));
+        return format!("that use cannot have the load `{}`", row.load);
     }
-    Ok(())
-}
-
-#[inline(always)]
-fn apply_stages(cx: &Lowering, row: &UseRow, kind: PassKind, touch: &mut Touch) -> Result<(), String> {
-    if !row.stages.is_empty() {
-        if !kind.shader_stages().contains(row.stages) {
-            return Err(format!("a {kind} pass does not run all of its stages"));
-        }
-        if !cx.device.shader_stages.contains(row.stages) {
-            return Err("the device does not have all of its stages on".into());
-        }
-        let rule = rules::rule(row.access, row.load);
-        touch.scope = rule.scope.in_stages(rule.scope.stages() | rule.in_shaders & rules::pipeline_stages(row.stages));
+    if !kind.shader_stages().contains(row.stages) {
+        return format!("a {kind} pass does not run all of its stages");
     }
-    if touch.scope.is_empty() {
-        return Err(format!("the device has no shader stage on that a {kind} pass runs"));
+    if !cx.device.shader_stages.contains(row.stages) {
+        return "the device does not have all of its stages on".into();
     }
-    Ok(())
+    format!("the device has no shader stage on that a {kind} pass runs")
 }
 
 #[inline(always)]

@@ -82,6 +82,24 @@ pub(crate) const fn pipeline_stages(shaders: ShaderStages) -> Stages {
     OF_BITS[shaders.bits() as usize]
 }
 
+/// What is left of a use's scope in a pass of this kind, once it names `shaders`. Nothing is, if the pass does not run them all.
+#[inline(always)]
+pub(super) fn narrowed(kind: PassKind, shaders: ShaderStages) -> ScopeBits {
+    static ALL: [[ScopeBits; 256]; 4] = {
+        let (mut table, mut i) = ([[ScopeBits::NONE; 256]; 4], 0);
+        while i < 4 * 256 {
+            let named = ShaderStages::from_bits_retain(i as u8);
+            if PassKind::ALL[i / 256].shader_stages().contains(named) {
+                let others = if named.is_empty() { named } else { named.complement() };
+                table[i / 256][i % 256] = ScopeBits::new(pipeline_stages(others).complement(), Accesses::all());
+            }
+            i += 1;
+        }
+        table
+    };
+    ALL[kind as usize][shaders.bits() as usize]
+}
+
 /// One access with one load.
 #[derive(Clone, Copy)]
 pub(crate) struct Rule {
