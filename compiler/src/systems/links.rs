@@ -3,8 +3,8 @@
 //! A compile keeps none of this. The first systems run again, and their tables are read out. Near-linear.
 
 use super::hazards::{self, Uses};
-use super::tables::Stop;
-use super::versions::{self, Content, Version, VersionId};
+use super::tables::{Does, Stop};
+use super::versions::{self, Content, PLANES, Version, VersionId};
 use super::{Store, cells, lower};
 
 use crate::store::{Growing, Rows};
@@ -85,7 +85,13 @@ impl Links {
                 versions,
                 (scratch, scratch),
             )?;
-            let walk = &mut Walk { versions, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
+            let mut writers = vec![UseId(0); versions.len()];
+            for ((id, touch), content) in (0..).map(UseId).zip(&*touches).zip(&*contents) {
+                let planes = (0..2).filter(|&plane| touch.does.contains(Does::WRITE | PLANES[plane]));
+                planes.for_each(|plane| writers[content.writes[plane].index()] = id);
+            }
+            let walk =
+                &mut Walk { versions, writers, seen: FixedBitSet::with_capacity(versions.len()), stack: Vec::new() };
             links.follow_reads(declared, contents, made.roots.iter().copied(), walk);
         }
 
@@ -155,6 +161,8 @@ impl Links {
 /// Takes versions apart into the writes that made them.
 struct Walk<'a> {
     versions: &'a [Version],
+    /// The use that made each written version.
+    writers: Vec<UseId>,
     /// The joins that have been taken apart.
     seen: FixedBitSet,
     stack: Vec<VersionId>,
@@ -176,7 +184,7 @@ impl Walk<'_> {
                         self.stack.extend(parts);
                     }
                 }
-                Version::Written(pass, id) => writes.push((pass, id)),
+                Version::Written(pass) => writes.push((pass, self.writers[version.index()])),
             }
         }
         writes.sort_unstable();

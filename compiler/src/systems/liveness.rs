@@ -30,7 +30,7 @@ impl Sweep<'_, '_> {
             if live[touch.pass.index() / BITS] >> (touch.pass.index() % BITS) & 1 == 0 {
                 return false;
             }
-            let (Version::Written(pass, _), VersionId::OUTSIDE) = (versions[first.index()], second) else {
+            let (Version::Written(pass), VersionId::OUTSIDE) = (versions[first.index()], second) else {
                 return true;
             };
             consumers[first.index()] += 1;
@@ -52,7 +52,7 @@ impl Sweep<'_, '_> {
                     next = Some(second);
                     continue;
                 }
-                Version::Written(pass, _) => {
+                Version::Written(pass) => {
                     if !self.live.put(pass.index()) && pass > now {
                         self.stack
                             .extend(self.contents[self.work[pass.index()].uses.rows()].iter().flat_map(|it| it.reads));

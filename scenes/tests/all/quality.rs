@@ -22,8 +22,8 @@ fn default_plans_get_no_worse() {
         ("bevy", 211.3, 37, 7585.0),
         ("granite", 101.8, 23, 1734.0),
         ("chain:1000", 31.7, 1000, 86_204.0),
-        ("compute:1000", 452.0, 80, 23_608.0),
-        ("layered:10000", 377.0, 777, 297_300.0),
+        ("compute:1000", 444.4, 80, 23_608.0),
+        ("layered:10000", 370.5, 777, 297_300.0),
         ("wide:1000", 2809.0, 6, 13_280.0),
     ];
     for (scene, heap, calls, predicted_us) in pins {
@@ -40,7 +40,7 @@ fn thorough_effort_and_the_memory_goal_lower_the_heap() {
         ("granite", Effort::Thorough, Goal::Balanced, 91.7, 23),
         ("granite", Effort::Thorough, Goal::Memory, 88.85, 26),
         ("kajiya", Effort::Thorough, Goal::Memory, 126.9, 56),
-        ("wide:10000", Effort::Fast, Goal::Memory, 120.0, 1400),
+        ("wide:10000", Effort::Fast, Goal::Memory, 110.1, 1400),
     ];
     for (scene, effort, goal, heap, calls) in pins {
         let stats =

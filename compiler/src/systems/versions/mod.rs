@@ -38,7 +38,7 @@ impl VersionId {
 /// What one write left, or the join of two versions.
 #[derive(Clone, Copy)]
 pub(crate) enum Version {
-    Written(PassId, UseId),
+    Written(PassId),
     Joined([VersionId; 2]),
 }
 
@@ -119,7 +119,7 @@ pub(crate) fn make_versions<'b>(
     let pins = &*special.pins;
     check_pins(declared, tracks, work, touches, pins, scratch)?;
     // One past the last pass stands for the world outside.
-    versions.push(Version::Written(PassId(work.len() as u32), UseId(NONE)))?;
+    versions.push(Version::Written(PassId(work.len() as u32)))?;
     let current = filled(scratch, tracks.len(), [VersionId::UNWRITTEN; 2]);
     let mut outside = List::with_capacity_in(special.outside.len(), scratch);
     for row in special.outside.iter().map(|id| id.index()) {
@@ -207,7 +207,7 @@ fn plain_uses(
     for (touch, content) in touches[start..].iter().zip(&mut contents[start..]) {
         let current = &mut current[touch.track as usize][0];
         let Some(version) = versions.get_mut(count).filter(|_| is_plain(touch, *current)) else { break };
-        *version = Version::Written(touch.pass, UseId(id));
+        *version = Version::Written(touch.pass);
         let (read, written) = (VersionId(current.0 & !VersionId::HOLE), VersionId(count as u32));
         *content = Content { reads: [read, VersionId::OUTSIDE], writes: [written, VersionId::OUTSIDE] };
         let writes = touch.does.contains(Does::WRITE);
@@ -274,7 +274,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
         }
         let replaces = touch.does.contains(Does::REPLACE);
         for plane in [0, 1].into_iter().filter(|&plane| touch.does.contains(PLANES[plane])) {
-            let version = VersionId(self.joiner.0.push(Version::Written(touch.pass, UseId(id as u32)))?);
+            let version = VersionId(self.joiner.0.push(Version::Written(touch.pass))?);
             content.writes[plane] = version;
             if track.is_cut() {
                 for cells in self.cells.of(id) {
