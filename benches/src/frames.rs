@@ -1,15 +1,15 @@
 //! The host's time for frames on a device: declaring, finding the plan, recording and submitting.
 
+use crate::shrink::shrink;
 use crate::timing::{Job, cpu_time};
 use crate::{Result, triangle};
-use framewright::scene::{Handles, PassToCopy, Scene, Target};
-use framewright::{Desc, Graph, Ownership, Pass, PassKind, Resource, ResourceDecl, ResourceId, State, kind};
+use framewright::scene::{Handles, Scene};
+use framewright::{Graph, Ownership, PassKind, ResourceId, State, kind};
 use framewright_scenes::replay::Replay;
 use framewright_vulkano::prelude::*;
 use std::time::{Duration, Instant};
 
-/// A scene with images of 16 by 16, so that the device has next to nothing to do. One that has mips
-/// keeps its sizes.
+/// A scene whose resources are shrunk, so that the device has next to nothing to do or to hold.
 pub struct Small(Scene);
 
 /// What passes record.
@@ -32,48 +32,10 @@ pub enum Change {
     New,
 }
 
-struct Shrinking {
-    graph: Graph,
-    keeps_sizes: bool,
-}
-
-impl Target for Shrinking {
-    fn resource(&mut self, id: ResourceId, name: &str, decl: &ResourceDecl) -> Resource {
-        let image = decl.desc.image().filter(|_| !self.keeps_sizes);
-        let desc = image.map_or(decl.desc, |image| Desc::Image(ImageDesc { size: [16, 16, 1], ..*image }));
-        let ownership = match decl.ownership {
-            // No window shows these frames.
-            Ownership::Import(import) => {
-                let unshown = |state| if state == State::Present { State::Used(Access::CopySrc) } else { state };
-                let (from, to) = (unshown(import.from), import.to.map(unshown));
-                Ownership::Import(Import { from, to, ..import.concurrent() })
-            }
-            other => other,
-        };
-        Target::resource(&mut self.graph, id, name, &ResourceDecl { desc, ownership, ..*decl })
-    }
-
-    fn set_references(&mut self, structure: Resource, referenced: impl Iterator<Item = Resource>) {
-        self.graph.set_references(structure, referenced);
-    }
-
-    fn pass(&mut self, pass: PassToCopy<'_>) -> Pass {
-        Target::pass(&mut self.graph, pass)
-    }
-
-    fn cite_line(&mut self, line: Option<u32>) {
-        self.graph.cite_line(line);
-    }
-}
-
 impl Small {
     /// `scene`, shrunk.
     pub fn new(scene: &Scene) -> Result<Self> {
-        let has_mips = |decl: &ResourceDecl| decl.desc.image().is_some_and(|image| image.mips > 1);
-        let keeps_sizes = scene.graph().declared().resources().iter().any(has_mips);
-        let mut shrinking = Shrinking { graph: Graph::new(), keeps_sizes };
-        scene.declare(&mut shrinking, &mut Handles::default());
-        Ok(Self(Scene::new(shrinking.graph)?))
+        shrink(scene).map(Self)
     }
 
     /// The graph, for a peer.

@@ -6,6 +6,7 @@
 pub mod compile;
 pub mod device_time;
 pub mod frames;
+mod shrink;
 pub mod taskgraph;
 pub mod timing;
 pub mod tools;
