@@ -52,7 +52,8 @@ need_rust() {
 from_conda_forge() {
     local folder=$1 tool
     shift
-    [[ -f $folder/.installed && $(<"$folder/.installed") == "$*" ]] && return
+    # What is installed holds its own path, and so does not survive a move of the checkout.
+    [[ -f $folder/.installed && $(<"$folder/.installed") == "$folder $*" ]] && return
     tool=$(command -v micromamba mamba conda | head -n 1) || true
     if [[ -z $tool ]] && apt-cache show micromamba >/dev/null 2>&1; then
         install_packages micromamba
@@ -64,5 +65,5 @@ from_conda_forge() {
     rm -rf "$folder"
     "$tool" create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" >&2 ||
         stop "could not install from conda-forge: $*"
-    echo "$*" >"$folder/.installed"
+    echo "$folder $*" >"$folder/.installed"
 }
