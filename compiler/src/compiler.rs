@@ -109,7 +109,7 @@ impl Compiler {
             Job { declared: &declared, device: &self.device, options, earlier, budget: limit, last_try: false };
         let mut tries = 0;
         loop {
-            plan.clear();
+            plan.culled.clear();
             let result = systems::run(
                 &job,
                 store,

@@ -215,16 +215,16 @@ impl Plan {
     pub(crate) fn clear(&mut self) {
         self.clear_schedule();
         self.culled.clear();
+        self.steps.clear();
+        self.render_passes.clear();
+        self.bindings.clear();
     }
 
-    /// Forgets all that depends on the schedule.
+    /// Forgets all that depends on the schedule, but for the tables that are resized and then overwritten whole.
     pub(crate) fn clear_schedule(&mut self) {
         self.waves.clear();
-        self.steps.clear();
         self.transitions.clear();
-        self.render_passes.clear();
         self.attachments.clear();
-        self.bindings.clear();
         self.instances.clear();
         self.physicals.clear();
         self.heaps.clear();

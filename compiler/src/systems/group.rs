@@ -5,7 +5,7 @@ use super::merging::reads_own_pixel;
 use super::steps::Bound;
 use super::tables::{Class, Does, List, Touch};
 use super::versions::{PLANES, VersionId};
-use crate::{Access, Aspects, Attachment, Layout, Load, Slot, Step, StoreOp, UseId};
+use crate::{Access, Aspects, Attachment, Layout, Slot, Step, StoreOp, UseId};
 
 /// What the render pass has done to an attachment so far.
 #[derive(Clone, Copy, Default)]
@@ -37,7 +37,7 @@ pub(super) fn bind(bound: &mut Bound, steps: &mut [Step], touches: &mut [Touch],
             planes.clone().for_each(|plane| rows[plane] = find(bound, &progress[..earlier], id, touch, plane));
             if let Some(&row) = rows.iter().flatten().next() {
                 touch.slot = Some(bound.own()[row].slot);
-                touch.clears = bound.load_of(id) == Load::Clear;
+                touch.clears = touch.does.contains(Does::CLEAR);
             } else if matches!(touch.access, Access::Input | Access::Sampled) {
                 touch.access = Access::Sampled;
             } else {

@@ -7,8 +7,8 @@ use super::tables::{Does, List, Touch, Track, Work, filled, positions};
 use super::versions::{Content, PLANES};
 use crate::declare::rows::NONE;
 use crate::{
-    Access, Aspects, Attachment, Declared, InstanceId, Load, LoadOp, PassId, Plan, Queue, QueueReason, RenderPass,
-    Slot, Span, Step, StoreOp, Unmerged, UseId,
+    Access, Aspects, Attachment, Declared, InstanceId, LoadOp, PassId, Plan, Queue, QueueReason, RenderPass, Slot,
+    Span, Step, StoreOp, Unmerged, UseId,
 };
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
@@ -120,7 +120,7 @@ impl Bound<'_> {
             extent: [width, height],
             layers,
             samples,
-            view_mask: from.declared.pass(pass).view_mask,
+            view_mask: if work.does.contains(Does::UNCOMMON) { from.declared.pass(pass).view_mask } else { 0 },
         }
     }
 
@@ -148,11 +148,8 @@ impl Bound<'_> {
 
     #[inline(always)]
     fn attach_plane(&mut self, id: UseId, touch: &Touch, plane: usize) -> Slot {
-        let load = match self.load_of(id) {
-            Load::Keep => LoadOp::Load,
-            Load::Clear => LoadOp::Clear,
-            Load::Discard => LoadOp::Discard,
-        };
+        let fresh = if touch.does.contains(Does::CLEAR) { LoadOp::Clear } else { LoadOp::Discard };
+        let load = if touch.does.contains(Does::READ) { LoadOp::Load } else { fresh };
         let store = match touch.does.contains(Does::WRITE) {
             true if self.consumers(id, plane) > 0 => StoreOp::Store,
             true => StoreOp::Discard,
@@ -162,11 +159,6 @@ impl Bound<'_> {
         let instance = InstanceId(touch.track);
         self.attachments.push(Attachment { slot, instance, pass, first_use: id, layout, load, store, resolve: None });
         slot
-    }
-
-    #[inline(always)]
-    pub fn load_of(&self, id: UseId) -> Load {
-        self.from.declared.use_rows()[id.index()].load
     }
 
     /// How many need what a use writes to a plane.

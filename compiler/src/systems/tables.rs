@@ -137,6 +137,8 @@ bitflags! {
         const DRAWN = 1 << 11;
         /// A resolve, a shading rate, an input or a build: its pass needs a second look.
         const UNCOMMON = 1 << 12;
+/// Starts from its clear value.
+const CLEAR = 1 << 13;
     }
 }
 
@@ -202,7 +204,7 @@ pub(crate) struct Work {
     pub side_effect: bool,
     /// Rows of [`Special::drawn`](super::lower::Special::drawn).
     pub drawn: Span,
-    /// Whether some use is [`Does::TANGLED`], or [`Does::UNCOMMON`].
+    /// [`Does::TANGLED`] if some use is. [`Does::UNCOMMON`] if some use is, or its attachments or views need a second look.
     pub does: Does,
 }
 

@@ -164,6 +164,8 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     narrow_first_stages(from, terms, plan);
 }
 
+/// The tables of a frame with more uses than this do not stay in the caches.
+const CACHED_USES: usize = 1 << 16;
 /// The ids that are written for a step at once, whether it has that many uses or not.
 const AT_ONCE: usize = 8;
 
@@ -236,6 +238,11 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
     #[inline(never)]
     fn touch_all(&mut self, ids: &[u32]) {
         let Sources { shapes, uses: Uses { touches, .. }, .. } = *self.from;
+        if touches.len() > CACHED_USES {
+            // A loop this short has all its cache misses at once.
+            let layouts = ids.iter().map(|&id| self.tracks[touches[id as usize].track as usize].layout as u8);
+            std::hint::black_box(layouts.fold(0, |all, layout| all | layout));
+        }
         for &id in ids {
             let touch = &touches[id as usize];
             let mut state = &mut self.tracks[touch.track as usize];

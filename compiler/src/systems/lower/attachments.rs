@@ -1,9 +1,9 @@
 //! Checks that the attachments of a raster pass go together.
 
-use super::shapes::{Shape, Summary, packed};
+use super::shapes::{Shape, packed};
 use super::{Lowering, Special, Target, options, rules};
 use crate::declare::rows::UseRow;
-use crate::systems::tables::{Does, List, Touch, Work, positions};
+use crate::systems::tables::{Does, List, Touch, Work, filled, positions};
 use crate::{Access, Declared, Error, ImageDesc, Load, PassId, Range, ResourceId, Span, Subresources, Use};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
@@ -38,7 +38,6 @@ fn target_of_part(image: &ImageDesc, part: Subresources) -> Target {
 #[inline(never)]
 pub(super) fn tally<'b>(
     cx: &Lowering,
-    summaries: &mut [Summary],
     touches: &[Touch],
     work: &mut [Work],
     special: &mut Special<'b>,
@@ -47,12 +46,13 @@ pub(super) fn tally<'b>(
     const ONE_DEPTH: u32 = 1 << 16;
     special.drawn = positions(touches, |touch| touch.does.contains(Does::DRAWN), scratch);
     let (rows, most_colors) = (cx.declared.use_rows(), cx.device.max_color_attachments);
+    let is_drawn = filled(scratch, cx.tracks.len(), false);
     // Of the pass so far: its colour attachments, plus `ONE_DEPTH` for each other.
     let (mut last_pass, mut last_target, mut count, mut start) = (PassId(u32::MAX), 0, 0u32, 0);
     for (at, &id) in (0..).zip(special.drawn) {
-        let (touch, row) = (&touches[id as usize], &rows[id as usize]);
-        let target = match row.has_detail() {
-            true => target_of(cx.declared, cx.shape(touch), row).map_or(0, packed),
+        let touch = &touches[id as usize];
+        let target = match touch.does.contains(Does::PART) {
+            true => target_of(cx.declared, cx.shape(touch), &rows[id as usize]).map_or(0, packed),
             false => cx.shape(touch).packed_target,
         };
         let continues = std::mem::replace(&mut last_pass, touch.pass) == touch.pass;
@@ -64,7 +64,7 @@ pub(super) fn tally<'b>(
         if differs | (target == 0) | (count >= 2 * ONE_DEPTH) | (count % ONE_DEPTH > most_colors) {
             work.does |= Does::UNCOMMON;
         }
-        special.attaches_twice |= std::mem::replace(&mut summaries[row.resource.index()].is_drawn, true);
+        special.attaches_twice |= std::mem::replace(&mut is_drawn[touch.track as usize], true);
     }
 }
 

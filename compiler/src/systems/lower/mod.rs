@@ -71,7 +71,7 @@ pub(crate) fn lower<'b>(
     lower_uses(cx, summaries, touches, work, &mut special)?;
     special.repeated.iter().for_each(|id| touches[id.index()].does |= Does::TANGLED);
     if any_raster {
-        attachments::tally(cx, summaries, touches, work, &mut special, scratch);
+        attachments::tally(cx, touches, work, &mut special, scratch);
     }
     finish_work(cx, touches, work, &mut special, temporary)?;
     special.pins.sort_unstable();
@@ -194,11 +194,14 @@ fn look_again(
         check_hints(decl).and_then(|()| queues::choose(cx, decl, touches, work)).map_err(invalid)?;
         (work.cost_us, work.share) = (decl.cost_us.unwrap_or(work.cost_us), decl.share.unwrap_or(work.share));
         work.side_effect = decl.side_effect;
+        if decl.view_mask != 0 {
+            work.does |= Does::UNCOMMON;
+        }
         if decl.kind == PassKind::Transfer && decl.queue.is_some() {
             queues::check_pinned_transfer(cx, pass, touches)?;
         }
     }
-    if work.is_raster() && (work.does.contains(Does::UNCOMMON) || decl.view_mask != 0) {
+    if work.is_raster() && work.does.contains(Does::UNCOMMON) {
         attachments::check(cx, pass, touches, special)?;
     } else if work.does.contains(Does::UNCOMMON) {
         read_in_build(cx, pass, touches);

@@ -167,7 +167,8 @@ const fn make_rule(access: Access, load: Load) -> Rule {
     const FRESH: Does = Does::WRITE.union(Does::REPLACE).union(Does::DISCARD);
     let does = match (access, load) {
         (Color | Depth, Load::Keep) => Does::READ.union(Does::WRITE).union(Does::REPLACE).union(Does::ATTACH),
-        (Color | Depth, _) => FRESH.union(Does::ATTACH),
+        (Color | Depth, Load::Clear) => FRESH.union(Does::ATTACH).union(Does::CLEAR),
+        (Color | Depth, Load::Discard) => FRESH.union(Does::ATTACH),
         (DepthRead, Load::Keep) => Does::READ.union(Does::ATTACH),
         (StorageReadWrite, Load::Keep) => Does::READ.union(Does::WRITE).union(Does::REPLACE),
         (_, Load::Keep) if access.writes() => Does::WRITE,

@@ -33,8 +33,6 @@ pub(crate) struct Summary {
     /// One more than its last use so far, and than the last use of its previous contents.
     pub used_until: [u32; 2],
     pub texels: Texels,
-    /// Whether a use so far draws to it, tests it or takes it as an input.
-    pub is_drawn: bool,
 }
 
 /// How much of its resource a use covers.

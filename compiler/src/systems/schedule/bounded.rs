@@ -1,19 +1,27 @@
 //! Schedules under a memory cap. Each starts from a sequence that fits the cap, and so can never get stuck.
 
 use super::dag::Dag;
-use super::profile::{Profile, Sequence, depth};
+use super::profile::{Profile, Sequence};
 use crate::systems::order::{predecessors, stable_order};
 use crate::systems::tables::{Buckets, List, filled};
 use bumpalo::Bump;
 use std::cmp::Reverse;
 
-/// The nodes level by level, those that take the least new memory first.
-pub(crate) fn level_by_level<'b>(dag: &Dag, levels: &[u32], profile: &Profile, scratch: &'b Bump) -> Sequence<'b> {
-    let growth =
-        scratch.alloc_slice_fill_with(levels.len(), |node| super::slack::growth(dag, node, levels[node], profile));
-    let mut nodes = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
-    for level in 0..nodes.keys() {
-        nodes.of_mut(level).sort_unstable_by_key(|&node| (growth[node as usize], node));
+/// The nodes level by level. In a level that is fuller than `cap`, those that take the least new memory come first.
+pub(crate) fn level_by_level<'b>(
+    dag: &Dag,
+    levels: &[u32],
+    profile: &Profile,
+    cap: u64,
+    scratch: &'b Bump,
+) -> Sequence<'b> {
+    let mut nodes = Buckets::new(profile.live.len(), levels.iter().copied().zip(0..), scratch);
+    let mut keyed = List::new_in(scratch);
+    for level in (0..nodes.keys()).filter(|&level| profile.live[level] > cap) {
+        let nodes = nodes.of_mut(level);
+        keyed.extend(nodes.iter().map(|&node| (super::slack::growth(dag, node as usize, level as u32, profile), node)));
+        keyed.sort_unstable();
+        nodes.iter_mut().zip(keyed.drain(..)).for_each(|(to, (_, node))| *to = node);
     }
     Sequence::new(dag, nodes.items, scratch)
 }

@@ -85,7 +85,7 @@ fn choose<'b>(brief: &Brief, dag: &Dag<'b>, scratch: &'b Bump) -> Levels<'b> {
         }
         return Levels { of_node: levels, peak: profile.peak };
     }
-    let by_level = bounded::level_by_level(dag, levels, &profile, scratch);
+    let by_level = bounded::level_by_level(dag, levels, &profile, cap, scratch);
     if by_level.profile.peak <= cap {
         return measured(bounded::cut(dag, &by_level, cap, true, scratch));
     }
@@ -98,7 +98,8 @@ fn choose<'b>(brief: &Brief, dag: &Dag<'b>, scratch: &'b Bump) -> Levels<'b> {
         // Room between the nodes lets them pass each other.
         (0..).zip(sequence.nodes).for_each(|(position, &node)| levels[node as usize] = 2 * position + 1);
         anneal::lower_peak(dag, levels, 2 * levels.len() + 1, scratch);
-        sequence = lower(sequence, bounded::level_by_level(dag, levels, &Profile::new(dag, levels, scratch), scratch));
+        sequence =
+            lower(sequence, bounded::level_by_level(dag, levels, &Profile::new(dag, levels, scratch), 0, scratch));
     }
     measured(bounded::run_ahead(dag, &sequence, cap, scratch))
 }
