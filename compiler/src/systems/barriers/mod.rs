@@ -92,13 +92,16 @@ struct Sweep<'a, 'b, const Q: usize> {
 fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, scratch: &Bump) {
     let Uses { cells, tracks, touches, .. } = from.uses;
     let body = frame::surround(plan, Q);
-    let states = scratch.alloc_slice_fill_iter(tracks.iter().zip(from.instances.of_track).enumerate().map(
-        |(row, (track, &instance))| {
-            let lives = if Q == 1 { [from.lifetimes.lives[row]; 3] } else { from.lifetimes.on_queues(row) };
-            let retires = std::array::from_fn(|queue| lives[queue].last + body.start + 1);
-            State { instance: InstanceId(instance), shape: track.shape, retires, ..State::default() }
-        },
-    ));
+    let states = scratch.alloc_slice_fill_with(tracks.len(), |row| {
+        let lives = if Q == 1 { [from.lifetimes.lives[row]; 3] } else { from.lifetimes.on_queues(row) };
+        let retires = std::array::from_fn(|queue| lives[queue].last + body.start + 1);
+        State {
+            instance: InstanceId(from.instances.of_track[row]),
+            shape: tracks[row].shape,
+            retires,
+            ..State::default()
+        }
+    });
     for terms in terms {
         let state = &mut states[terms.track as usize];
         let retires = if terms.wraps { state.retires } else { [0; Q] };
