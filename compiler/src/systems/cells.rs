@@ -1,6 +1,6 @@
 //! Cells: cuts each resource that is used in parts along the edges of those parts. O(n log n) in such uses.
 //!
-//! An image's cells are its mips times its runs of layers, and a buffer's are its runs of bytes. A resource that is
+//! An image's cells are its runs of layers, in one row or in a row for each mip, and a buffer's are its runs of bytes. A resource that is
 //! only used whole has no grid, and every system keeps one state for it.
 
 use super::lower::Shape;
@@ -11,13 +11,45 @@ use bumpalo::Bump;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Grid<'b> {
-    mips: u32,
+    rows: u32,
+
     /// The layers or bytes at which runs begin, and then the end.
     cuts: &'b [u64],
     whole: Range,
 }
 
-impl Grid<'_> {
+impl<'b> Grid<'b> {
+    #[inline]
+    fn new(whole: Range, parts: impl ExactSizeIterator<Item = Range> + Clone, scratch: &'b Bump) -> Self {
+        let (mips, [_, end]) = edges(whole);
+        let rows = if parts.clone().all(|part| edges(part).0 == mips) { 1 } else { mips.end };
+        let mut cuts = List::with_capacity_in(parts.len() * 2 + 2, scratch);
+        if end < u64::BITS.into() {
+            // A few layers need no sorting.
+            let mut left = parts.map(edges).fold(1 | 1 << end, |all, (_, [start, end])| all | 1u64 << start | 1 << end);
+            while left != 0 {
+                cuts.push(left.trailing_zeros().into());
+                left &= left - 1;
+            }
+        } else {
+            cuts.extend(parts.flat_map(|part| edges(part).1).chain([0, end]));
+            cuts.sort_unstable();
+            cuts.dedup();
+        }
+        Self { rows, cuts: cuts.into_bump_slice(), whole }
+    }
+
+    #[inline]
+    fn cells_of(&self, part: Range) -> Intervals {
+        let (mips, [start, end]) = edges(part);
+        // Where every edge up to this one is a cut, it is its own number.
+        let run = |edge| match self.cuts.get(edge as usize) {
+            Some(&cut) if cut == edge => edge as usize,
+            _ => self.cuts.partition_point(|&cut| cut < edge),
+        };
+        self.intervals(if self.rows == 1 { Span::new(0, 1) } else { mips }, Span::new(run(start), run(end)))
+    }
+
     #[inline]
     fn runs(&self) -> u32 {
         self.cuts.len() as u32 - 1
@@ -25,7 +57,7 @@ impl Grid<'_> {
 
     #[inline]
     pub fn cells(&self) -> u32 {
-        self.mips * self.runs()
+        self.rows * self.runs()
     }
 
     /// What an interval of cells from [`Cells::of`] stands for, in every aspect.
@@ -35,30 +67,30 @@ impl Grid<'_> {
         let (start, end) = (self.cuts[(cells.start % runs) as usize], self.cuts[(last % runs) as usize + 1]);
         match self.whole {
             Range::Bytes { .. } => Range::Bytes { start, end },
-            Range::Image(Subresources { aspects, .. }) => Range::Image(Subresources {
+            Range::Image(Subresources { aspects, mips, .. }) => Range::Image(Subresources {
                 aspects,
-                mips: Span { start: cells.start / runs, end: last / runs + 1 },
+                mips: if self.rows == 1 { mips } else { Span { start: cells.start / runs, end: last / runs + 1 } },
                 layers: Span { start: start as u32, end: end as u32 },
             }),
         }
     }
 
-    /// The cells of some mips and runs.
+    /// The cells of some rows and runs.
     #[inline]
-    fn intervals(&self, mips: Span, runs: Span) -> Intervals {
+    fn intervals(&self, rows: Span, runs: Span) -> Intervals {
         let stride = self.runs();
         let (first, left) = match stride {
-            1 => (mips, 1),
+            1 => (rows, 1),
             _ => (
-                Span { start: mips.start * stride + runs.start, end: mips.start * stride + runs.end },
-                mips.len() as u32,
+                Span { start: rows.start * stride + runs.start, end: rows.start * stride + runs.end },
+                rows.len() as u32,
             ),
         };
         Intervals { first, left, stride }
     }
 
     pub fn all(&self) -> Intervals {
-        self.intervals(Span { start: 0, end: self.mips }, Span { start: 0, end: self.runs() })
+        self.intervals(Span { start: 0, end: self.rows }, Span { start: 0, end: self.runs() })
     }
 }
 
@@ -84,7 +116,6 @@ impl Iterator for Intervals {
 
 pub(crate) struct Cells<'b> {
     pub grids: &'b [Grid<'b>],
-
     parts: &'b [Intervals],
     /// For each use of a cut track, its row of `parts`.
     part_of: &'b [u32],
@@ -141,31 +172,11 @@ pub(crate) fn cut<'b>(
         let row = touches[partial[first as usize].0.index()].track as usize;
         let (track, uses) = (&mut tracks[row], by_track.of(row));
         rest = &rest[uses.len()..];
-        let whole = shapes[track.shape as usize].whole;
-        let (mips, outer) = edges(whole);
-        let mut cuts = List::with_capacity_in(uses.len() * 2 + 2, scratch);
-        cuts.push(outer[0]);
-        for &row in uses {
-            // Most uses take all layers, or those after the last use's.
-            for edge in edges(partial[row as usize].1).1 {
-                if edge != outer[0] && edge != outer[1] && Some(&edge) != cuts.last() {
-                    cuts.push(edge);
-                }
-            }
-        }
-        cuts.push(outer[1]);
-        if !cuts.is_sorted_by(|a, b| a < b) {
-            cuts.sort_unstable();
-            cuts.dedup();
-        }
-        let grid = Grid { mips: mips.end, cuts: cuts.into_bump_slice(), whole };
-        for &row in uses {
-            let (id, (mips, [start, end])) = (partial[row as usize].0, edges(partial[row as usize].1));
-            let run = |edge| grid.cuts.partition_point(|&cut| cut < edge);
+        let ranges = uses.iter().map(|&row| partial[row as usize].1);
+        let grid = Grid::new(shapes[track.shape as usize].whole, ranges, scratch);
+        for &(id, range) in uses.iter().map(|&row| &partial[row as usize]) {
             part_of[id.index()] = parts.len() as u32;
-            parts.push(
-                grid.intervals(mips, if grid.runs() == 1 { Span::new(0, 1) } else { Span::new(run(start), run(end)) }),
-            );
+            parts.push(grid.cells_of(range));
         }
         track.grid = grids.len() as u32;
         wholes.push(parts.len() as u32);

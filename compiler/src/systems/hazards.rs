@@ -245,10 +245,9 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             return self.enter(&mut phases[touch.track as usize], rank, touch);
         }
         for cells in self.uses.cells.of(id) {
-            let span = runs.isolate(touch.track, cells);
-            match runs.is_one(span) {
-                true => self.enter(runs.at(span.start).1, rank, touch)?,
-                false => self.enter_runs(runs, span, rank, touch)?,
+            match runs.isolate(touch.track, cells) {
+                (span, true) => self.enter(runs.at(span.start).1, rank, touch)?,
+                (span, false) => self.enter_runs(runs, span, rank, touch)?,
             }
         }
         Ok(())

@@ -102,7 +102,7 @@ pub(crate) fn merge<'b>(
         leaders: scratch.alloc_slice_fill_iter(0..order.len() as u32),
         group_of: filled(scratch, order.len(), NONE),
         groups: List::with_capacity_in(continuing.len(), scratch),
-        successors: Successors::new(order.len(), scratch),
+        successors: Successors::new(order.len(), edges.len(), scratch),
         scratch,
     };
     let last_inputs = filled(scratch, uses.tracks.len(), 0);
@@ -414,9 +414,10 @@ struct Successors<'b> {
 }
 
 impl<'b> Successors<'b> {
-    fn new(ranks: usize, scratch: &'b Bump) -> Self {
+    fn new(ranks: usize, edges: usize, scratch: &'b Bump) -> Self {
+        let (links, stack) = (List::with_capacity_in(edges, scratch), List::with_capacity_in(32, scratch));
         let (heads, seen_in) = (filled(scratch, ranks, NONE), filled(scratch, ranks, 0));
-        Self { heads, links: List::new_in(scratch), edges_seen: 0, seen_in, search: 0, stack: List::new_in(scratch) }
+        Self { heads, links, edges_seen: 0, seen_in, search: 0, stack }
     }
 
     fn catch_up(&mut self, edges: &[Edge], leaders: &[u32]) {

@@ -13,7 +13,9 @@ pub(crate) struct Runs<'b, S> {
     bases: &'b [u32],
     /// A bit for each cell that begins a run.
     starts: &'b mut [u64],
-    /// For a cell that begins a run, where the run ends, and its state.
+    /// A bit for each word of `starts` that is not 0, so that a long run is soon crossed.
+    words: &'b mut [u64],
+    /// For a cell that begins a run, where the run ends, and its state. Any other cell has the end 0.
     runs: &'b mut [(u32, S)],
 }
 
@@ -27,44 +29,56 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
             cut.push((row, total));
         }
         let starts = filled(scratch, (total as usize).div_ceil(64), 0);
-        let runs = filled(scratch, total as usize, (0, S::default()));
+        let (words, runs) =
+            (filled(scratch, starts.len().div_ceil(64), 0), filled(scratch, total as usize, (0, S::default())));
+        let mut all = Self { bases, starts, words, runs };
         for (row, end) in cut {
-            let base = bases[row];
-            starts[base as usize / 64] |= 1 << (base % 64);
-            runs[base as usize] = (end, initial(row));
+            all.begin(bases[row] as usize, (end, initial(row)));
         }
-        Self { bases, starts, runs }
+        all
     }
 
-    /// Makes `cells` of `track` a sequence of whole runs, and gives them as the other methods number cells.
     #[inline(always)]
-    pub fn isolate(&mut self, track: u32, cells: Span) -> Span {
+    fn begin(&mut self, at: usize, run: (u32, S)) {
+        self.runs[at] = run;
+        self.starts[at / 64] |= 1 << (at % 64);
+        self.words[at / 64 / 64] |= 1 << (at / 64 % 64);
+    }
+
+    /// Makes `cells` of `track` a sequence of whole runs. Gives them as the other methods number cells, and whether
+    /// they are one run.
+    #[inline(always)]
+    pub fn isolate(&mut self, track: u32, cells: Span) -> (Span, bool) {
         let base = self.bases[track as usize];
         let span = Span { start: base + cells.start, end: base + cells.end };
-        self.split(span.start);
-        self.split(span.end);
-        span
-    }
-
-    #[inline(always)]
-    fn split(&mut self, at: u32) {
-        if (at as usize) < self.runs.len() && self.starts[at as usize / 64] >> (at % 64) & 1 == 0 {
-            self.begin_run(at);
-        }
+        (span, self.runs[span.start as usize].0 == span.end || self.split_around(span))
     }
 
     #[inline(never)]
-    fn begin_run(&mut self, at: u32) {
-        let (mut word, bit) = (at as usize / 64, 1 << (at % 64));
-        let mut earlier = self.starts[word] & (bit - 1);
-        self.starts[word] |= bit;
+    fn split_around(&mut self, span: Span) -> bool {
+        for at in [span.start as usize, span.end as usize] {
+            if self.runs.get(at).is_some_and(|&(end, _)| end == 0) {
+                let start = self.start_before(at);
+                self.begin(at, self.runs[start]);
+                self.runs[start].0 = at as u32;
+            }
+        }
+        self.runs[span.start as usize].0 == span.end
+    }
+
+    #[inline(always)]
+    fn start_before(&self, at: usize) -> usize {
+        let below = |bits: u64, at: usize| bits & ((1 << (at % 64)) - 1);
+        let (mut word, mut earlier) = (at / 64, below(self.starts[at / 64], at));
         while earlier == 0 {
-            word -= 1;
+            let (mut group, mut words) = (word / 64, below(self.words[word / 64], word));
+            while words == 0 {
+                (group, words) = (group - 1, self.words[group - 1]);
+            }
+            word = group * 64 + words.ilog2() as usize;
             earlier = self.starts[word];
         }
-        let start = word * 64 + earlier.ilog2() as usize;
-        self.runs[at as usize] = self.runs[start];
-        self.runs[start].0 = at;
+        word * 64 + earlier.ilog2() as usize
     }
 
     /// The end and the state of the run that begins at `start`.
@@ -72,12 +86,6 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
     pub fn at(&mut self, start: u32) -> (u32, &mut S) {
         let (end, state) = &mut self.runs[start as usize];
         (*end, state)
-    }
-
-    /// Whether an isolated `span` is one run.
-    #[inline(always)]
-    pub fn is_one(&self, span: Span) -> bool {
-        self.runs[span.start as usize].0 == span.end
     }
 
     /// Joins each run in `span` to the one before it wherever `absorb` folds its state into that one's.
@@ -88,8 +96,11 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
             let next = self.runs[start].0 as usize;
             let (end, state) = self.runs[next];
             if absorb(&mut self.runs[start].1, &state) {
-                self.runs[start].0 = end;
+                (self.runs[start].0, self.runs[next].0) = (end, 0);
                 self.starts[next / 64] &= !(1 << (next % 64));
+                if self.starts[next / 64] == 0 {
+                    self.words[next / 64 / 64] &= !(1 << (next / 64 % 64));
+                }
             } else {
                 start = next;
             }

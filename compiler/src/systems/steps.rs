@@ -70,7 +70,8 @@ pub(crate) fn lay_out<'b>(
 
     render_passes.resize(render_pass_count as usize, RenderPass::default());
     attachments.reserve(from.drawn.len());
-    let (mut progress, any) = (List::new_in(scratch), if render_passes.is_empty() { &[] } else { dag.nodes });
+    let (mut progress, any) =
+        (List::with_capacity_in(16, scratch), if render_passes.is_empty() { &[] } else { dag.nodes });
     for &node in &*positions(any, |node| node.burden.alone, scratch) {
         let ((start, row, _), members) = (places[node as usize], dag.nodes[node as usize].members);
         let (bound, own) = (

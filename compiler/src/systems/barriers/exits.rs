@@ -24,7 +24,7 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
     #[inline(never)]
     fn each_cut_run(&mut self, track: u32, grid: &Grid, mut visit: impl FnMut(&mut Emitter<Q>, &mut State<Q>, &Range)) {
         for cells in grid.all() {
-            let span = self.runs.isolate(track, cells);
+            let (span, _) = self.runs.isolate(track, cells);
             let mut start = span.start;
             while start < span.end {
                 let (end, state) = self.runs.at(start);

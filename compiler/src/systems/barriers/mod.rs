@@ -268,10 +268,9 @@ impl<const Q: usize> Sweep<'_, '_, Q> {
         let (instance, grid) =
             (self.tracks[row].instance, &self.from.uses.cells.grids[self.from.uses.tracks[row].grid as usize]);
         for cells in self.from.uses.cells.of(id) {
-            let span = self.runs.isolate(touch.track, cells);
-            match self.runs.is_one(span) {
-                true => self.emitter.access(self.runs.at(span.start).1, need, || (instance, grid.range(cells))),
-                false => self.touch_runs(span, cells, need, (instance, grid)),
+            match self.runs.isolate(touch.track, cells) {
+                (span, true) => self.emitter.access(self.runs.at(span.start).1, need, || (instance, grid.range(cells))),
+                (span, false) => self.touch_runs(span, cells, need, (instance, grid)),
             }
         }
     }

@@ -53,7 +53,13 @@ fn apply_detail(
         return Err(Error::OutOfBounds { pass, resource, range, whole: (*whole).into() }.into());
     }
     if range != *whole {
-        let fraction = desc.bytes_of(range) as f32 / extent.bytes;
+        let fraction = match (range, whole) {
+            // Layers are all of one size, where mips have to be summed.
+            (Range::Image(part), Range::Image(all)) if part.mips == all.mips => {
+                part.layers.len() as f32 / all.layers.end as f32
+            }
+            _ => desc.bytes_of(range) as f32 / extent.bytes,
+        };
         extent = Extent { bytes: extent.bytes * fraction, outputs: extent.outputs * fraction };
         narrow(touch, id, range, *whole, special);
     }
