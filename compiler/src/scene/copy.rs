@@ -84,6 +84,10 @@ impl PassToCopy<'_> {
 
 #[cold]
 fn declare_detailed(row: &UseRow, detail: &Detail, Handles { resources, passes }: &Handles, builder: &mut PassBuilder) {
+    let resource = &resources[row.resource.index()];
+    if detail.written_by.is_none() && detail.resolve_from.is_none() {
+        return builder.copy_use(row, resource, Some(detail));
+    }
     let mut detail = *detail;
     if let Some(writer) = &mut detail.written_by {
         *writer = passes[writer.index()].id();
@@ -91,7 +95,7 @@ fn declare_detailed(row: &UseRow, detail: &Detail, Handles { resources, passes }
     if let Some((source, _)) = &mut detail.resolve_from {
         *source = resources[source.index()].id();
     }
-    builder.copy_use(row, &resources[row.resource.index()], Some(&detail));
+    builder.copy_use(row, resource, Some(&detail));
 }
 
 impl Scene {

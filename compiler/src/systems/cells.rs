@@ -6,7 +6,7 @@
 use super::lower::Shape;
 use super::tables::{Buckets, Does, List, Stop, Touch, Track, filled};
 use crate::declare::rows::NONE;
-use crate::{Error, Range, Span, Subresources, UseId, limits};
+use crate::{Aspects, Error, Range, Span, Subresources, UseId, limits};
 use bumpalo::Bump;
 
 #[derive(Clone, Copy)]
@@ -16,11 +16,13 @@ pub(crate) struct Grid<'b> {
     /// The layers or bytes at which runs begin, and then the end.
     cuts: &'b [u64],
     whole: Range,
+    /// The track that it was made for. Renamed ones share it.
+    pub track: u32,
 }
 
 impl<'b> Grid<'b> {
     #[inline]
-    fn new(whole: Range, parts: impl ExactSizeIterator<Item = Range> + Clone, scratch: &'b Bump) -> Self {
+    fn new(track: u32, whole: Range, parts: impl ExactSizeIterator<Item = Range> + Clone, scratch: &'b Bump) -> Self {
         let (mips, [_, end]) = edges(whole);
         let rows = if parts.clone().all(|part| edges(part).0 == mips) { 1 } else { mips.end };
         let mut cuts = List::with_capacity_in(parts.len() * 2 + 2, scratch);
@@ -32,11 +34,12 @@ impl<'b> Grid<'b> {
                 left &= left - 1;
             }
         } else {
-            cuts.extend(parts.flat_map(|part| edges(part).1).chain([0, end]));
+            cuts.extend_from_slice_copy(&[0, end]);
+            parts.for_each(|part| cuts.extend_from_slice_copy(&edges(part).1));
             cuts.sort_unstable();
             cuts.dedup();
         }
-        Self { rows, cuts: cuts.into_bump_slice(), whole }
+        Self { rows, cuts: cuts.into_bump_slice(), whole, track }
     }
 
     #[inline]
@@ -58,6 +61,11 @@ impl<'b> Grid<'b> {
     #[inline]
     pub fn cells(&self) -> u32 {
         self.rows * self.runs()
+    }
+
+    /// Those of an image.
+    pub fn aspects(&self) -> Option<Aspects> {
+        self.whole.image().map(|all| all.aspects)
     }
 
     /// What an interval of cells from [`Cells::of`] stands for, in every aspect.
@@ -119,6 +127,8 @@ pub(crate) struct Cells<'b> {
     parts: &'b [Intervals],
     /// For each use of a cut track, its row of `parts`.
     part_of: &'b [u32],
+    /// The cells of all grids.
+    pub total: usize,
 }
 
 impl Cells<'_> {
@@ -132,14 +142,13 @@ impl Cells<'_> {
     pub fn count(&self, track: &Track) -> u32 {
         self.grids.get(track.grid as usize).map_or(0, Grid::cells)
     }
+}
 
-    /// Refuses tracks whose cells are past the limit.
-    pub fn check_limit(&self, tracks: &[Track]) -> Result<(), Error> {
-        let cells = || tracks.iter().map(|track| self.count(track) as usize).sum::<usize>();
-        if !self.grids.is_empty() && cells() > limits::PIECES {
-            return Err(Error::Limit { what: "pieces of resources", limit: limits::PIECES as u64 });
-        }
-        Ok(())
+/// Refuses a frame whose tracks have so many cells in all, if that is past the limit.
+pub(crate) fn check_limit(cells: usize) -> Result<(), Error> {
+    match cells <= limits::PIECES {
+        true => Ok(()),
+        false => Err(Error::Limit { what: "pieces of resources", limit: limits::PIECES as u64 }),
     }
 }
 
@@ -160,7 +169,7 @@ pub(crate) fn cut<'b>(
     scratch: &'b Bump,
 ) -> Result<Cells<'b>, Stop> {
     if partial.is_empty() {
-        return Ok(Cells { grids: &[], parts: &[], part_of: &[] });
+        return Ok(Cells { grids: &[], parts: &[], part_of: &[], total: 0 });
     }
     let track_of = |(row, (id, _)): (usize, &(UseId, _))| (touches[id.index()].track, row as u32);
     let by_track = Buckets::new(tracks.len(), partial.iter().enumerate().map(track_of), scratch);
@@ -173,23 +182,25 @@ pub(crate) fn cut<'b>(
         let (track, uses) = (&mut tracks[row], by_track.of(row));
         rest = &rest[uses.len()..];
         let ranges = uses.iter().map(|&row| partial[row as usize].1);
-        let grid = Grid::new(shapes[track.shape as usize].whole, ranges, scratch);
+        let grid = Grid::new(row as u32, shapes[track.shape as usize].whole, ranges, scratch);
         for &(id, range) in uses.iter().map(|&row| &partial[row as usize]) {
             part_of[id.index()] = parts.len() as u32;
             parts.push(grid.cells_of(range));
         }
         track.grid = grids.len() as u32;
+        // It follows the grid's parts, so that it is never less than one of their rows.
         wholes.push(parts.len() as u32);
         parts.push(grid.all());
         grids.push(grid);
     }
-    for (touch, part) in touches.iter_mut().zip(&mut *part_of) {
-        if let Some(&whole) = wholes.get(tracks[touch.track as usize].grid as usize) {
+    for (id, touch) in touches.iter_mut().enumerate() {
+        let grid = tracks[touch.track as usize].grid;
+        if grid != NONE {
             touch.does |= Does::CUT;
-            *part = if *part == NONE { whole } else { *part };
+            part_of[id] = part_of[id].min(wholes[grid as usize]);
         }
     }
-    let cells = Cells { grids: grids.into_bump_slice(), parts: parts.into_bump_slice(), part_of };
-    cells.check_limit(tracks)?;
-    Ok(cells)
+    let total = grids.iter().map(|grid| grid.cells() as usize).sum();
+    check_limit(total)?;
+    Ok(Cells { grids: grids.into_bump_slice(), parts: parts.into_bump_slice(), part_of, total })
 }

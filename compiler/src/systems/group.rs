@@ -4,7 +4,7 @@ use super::lower::rules;
 use super::merging::reads_own_pixel;
 use super::steps::Bound;
 use super::tables::{Class, Does, List, Touch};
-use super::versions::{PLANES, VersionId};
+use super::versions::{VersionId, planes};
 use crate::{Access, Aspects, Attachment, Layout, Slot, Step, StoreOp, UseId};
 
 /// What the render pass has done to an attachment so far.
@@ -31,8 +31,7 @@ pub(super) fn bind(bound: &mut Bound, steps: &mut [Step], touches: &mut [Touch],
             if !touch.does.contains(Does::DRAWN) && touch.access != Access::ShadingRate {
                 continue;
             }
-            let planes = touch.does;
-            let planes = (0..2).filter(move |&plane| planes.contains(PLANES[plane]));
+            let planes = planes(touch);
             let mut rows = [None; 2];
             planes.clone().for_each(|plane| rows[plane] = find(bound, &progress[..earlier], id, touch, plane));
             if let Some(&row) = rows.iter().flatten().next() {
@@ -42,10 +41,11 @@ pub(super) fn bind(bound: &mut Bound, steps: &mut [Step], touches: &mut [Touch],
                 touch.access = Access::Sampled;
             } else {
                 bound.attach(id, touch);
-                planes.zip(progress.len()..).for_each(|(plane, row)| rows[plane] = Some(row));
+                planes.clone().zip(progress.len()..).for_each(|(plane, row)| rows[plane] = Some(row));
                 progress.resize(bound.own().len(), Progress::default());
             }
-            for (plane, row) in rows.into_iter().enumerate().filter_map(|(plane, row)| Some((plane, row?))) {
+            for plane in planes {
+                let Some(row) = rows[plane] else { continue };
                 if let Some((version, consumers)) = &mut progress[row].version {
                     *consumers -= u32::from(contents[id.index()].reads[plane] == *version);
                 }

@@ -167,9 +167,8 @@ fn outside(from: &Sources, row: usize) -> Option<(AccessSet, Sharing)> {
     if let Ownership::Import(import) = decl.ownership {
         needed |= import.to.is_some_and(|to| to != import.from || matches!(to, State::Used(access) if access.writes()))
             || import.from != State::Undefined && import.from_queue != import.to_queue;
-        for state in [Some(import.from), import.to] {
-            usage = if let Some(State::Used(access)) = state { usage.with(access) } else { usage };
-        }
+        let with = |usage: AccessSet, state| if let State::Used(access) = state { usage.with(access) } else { usage };
+        usage = with(with(usage, import.from), import.to.unwrap_or(State::Undefined));
         sharing = if import.concurrent { sharing } else { Sharing::ImportedExclusive };
     }
     usage = if decl.usage == AccessSet::EMPTY { usage } else { decl.usage };

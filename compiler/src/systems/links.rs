@@ -4,7 +4,7 @@
 
 use super::hazards::{self, Uses};
 use super::tables::{Does, Stop};
-use super::versions::{self, Content, PLANES, Version, VersionId};
+use super::versions::{self, Content, Version, VersionId, planes};
 use super::{Store, cells, lower};
 
 use crate::store::{Growing, Rows};
@@ -87,7 +87,7 @@ impl Links {
             )?;
             let mut writers = vec![UseId(0); versions.len()];
             for ((id, touch), content) in (0..).map(UseId).zip(&*touches).zip(&*contents) {
-                let planes = (0..2).filter(|&plane| touch.does.contains(Does::WRITE | PLANES[plane]));
+                let planes = planes(touch).filter(|_| touch.does.contains(Does::WRITE));
                 planes.for_each(|plane| writers[content.writes[plane].index()] = id);
             }
             let walk =

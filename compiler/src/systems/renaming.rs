@@ -3,7 +3,7 @@
 //! Such a version then waits for no reader of the one before. Those that gain nothing by it are joined again once
 //! lifetimes are known.
 
-use super::cells::Cells;
+use super::cells::{self, Cells};
 use super::lower::{Shape, rules::Texels};
 use super::tables::{Does, Stop, Touch, Track, Work, filled, positions};
 use crate::store::Rows;
@@ -91,7 +91,12 @@ impl Renamer<'_> {
                 touch.track = latest.track;
             }
         }
-        cells.check_limit(tracks)?;
+        let copies = tracks
+            .iter()
+            .rev()
+            .take_while(|track| matches!(track.role, Role::PinnedVersion | Role::FreeVersion))
+            .map(|track| cells.count(track) as usize);
+        cells::check_limit(cells.total + copies.sum::<usize>())?;
         Ok(rewritten)
     }
 }

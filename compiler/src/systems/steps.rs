@@ -4,7 +4,7 @@ use super::group;
 use super::lower::{Shape, Target, drawn_target};
 use super::schedule::{Dag, Draft, Node};
 use super::tables::{Does, List, Touch, Track, Work, filled, positions};
-use super::versions::{Content, PLANES};
+use super::versions::{Content, planes};
 use crate::declare::rows::NONE;
 use crate::{
     Access, Aspects, Attachment, Declared, InstanceId, LoadOp, PassId, Plan, Queue, QueueReason, RenderPass, Slot,
@@ -141,9 +141,7 @@ impl Bound<'_> {
             touch.slot = Some(self.attach_plane(id, touch, 0));
             self.colors += 1;
         } else {
-            let first = touch.does.contains(PLANES[0]).then(|| self.attach_plane(id, touch, 0));
-            let second = touch.does.contains(PLANES[1]).then(|| self.attach_plane(id, touch, 1));
-            touch.slot = first.or(second);
+            touch.slot = planes(touch).map(|plane| self.attach_plane(id, touch, plane)).reduce(|first, _| first);
         }
     }
 

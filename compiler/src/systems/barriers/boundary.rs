@@ -136,7 +136,7 @@ impl Terms {
 
     #[inline]
     pub fn is_for_host(&self) -> bool {
-        self.exit.is_some_and(|exit| exit.scope.stages() == Stages::HOST)
+        matches!(&self.exit, Some(exit) if exit.scope.stages() == Stages::HOST)
     }
 }
 

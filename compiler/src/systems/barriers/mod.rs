@@ -66,9 +66,15 @@ fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Ter
     let first_uses = boundary::first_uses(from.outside.iter().any(rests), tracks.len(), touches, scratch);
     // The previous copies of histories follow the track of nobody.
     let previous = (resources.len() + 1..tracks.len()).take_while(|&row| tracks[row].role == Role::Previous);
-    let mut terms = List::with_capacity_in(2 * from.outside.len(), scratch);
-    for row in from.outside.iter().map(|id| id.index()).chain(previous).filter(|&row| of_track[row] != NONE) {
-        let (track, row) = (&tracks[row], row as u32);
+    let mut rows = List::with_capacity_in(2 * from.outside.len(), scratch);
+    from.outside
+        .iter()
+        .map(|id| id.index())
+        .chain(previous)
+        .filter(|&row| of_track[row] != NONE)
+        .for_each(|row| rows.push(row));
+    scratch.alloc_slice_fill_with(rows.len(), |at| {
+        let (track, row) = (&tracks[rows[at]], rows[at] as u32);
         let first_use = || {
             let copies = if track.role == Role::Previous { [row, track.twin] } else { [track.twin, row] };
             copies.into_iter().find_map(|copy| touches.get(*first_uses.get(copy as usize)? as usize))
@@ -76,9 +82,8 @@ fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Ter
         let (ownership, texels) =
             (resources[track.resource.index()].ownership, from.shapes[track.shape as usize].summary.texels);
         let facts = Facts { track: row, ownership, texels, accesses: from.lifetimes.accesses[row as usize] };
-        terms.push(boundary::terms(&facts, first_use, &plan.device));
-    }
-    terms.into_bump_slice()
+        boundary::terms(&facts, first_use, &plan.device)
+    })
 }
 
 struct Sweep<'a, 'b, const Q: usize> {

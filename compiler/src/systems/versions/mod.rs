@@ -10,7 +10,7 @@ use super::lower::Special;
 use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
-use crate::{Declared, Error, Import, Ownership, PassId, Span, State, UseId};
+use crate::{Aspects, Declared, Error, Import, Ownership, PassId, Span, State, UseId};
 use bumpalo::Bump;
 use tree::Tree;
 
@@ -64,7 +64,13 @@ pub(crate) struct Versioned<'b> {
     pub rewrites: bool,
 }
 
-pub(crate) const PLANES: [Does; 2] = [Does::FIRST_PLANE, Does::SECOND_PLANE];
+const PLANES: [Does; 2] = [Does::FIRST_PLANE, Does::SECOND_PLANE];
+
+/// The planes that a use covers.
+#[inline(always)]
+pub(crate) fn planes(touch: &Touch) -> std::ops::Range<usize> {
+    usize::from(!touch.does.contains(PLANES[0]))..1 + usize::from(touch.does.contains(PLANES[1]))
+}
 
 struct Joiner<'r, 'c>(&'r mut Rows<'c, Version>);
 
@@ -100,7 +106,7 @@ struct Sweep<'a, 'b, 'f, 'r, 'c> {
     /// The contents of each plane of each uncut track.
     current: &'b mut [[VersionId; 2]],
     /// The contents of each plane of each grid.
-    trees: List<'b, [Tree<'b>; 2]>,
+    trees: &'b mut [[Tree<'b>; 2]],
     found: Versioned<'f>,
 }
 
@@ -122,8 +128,9 @@ pub(crate) fn make_versions<'b>(
     versions.push(Version::Written(PassId(work.len() as u32)))?;
     let current = filled(scratch, tracks.len(), [VersionId::UNWRITTEN; 2]);
     let mut outside = List::with_capacity_in(special.outside.len(), scratch);
+    let resources = declared.resources();
     for row in special.outside.iter().map(|id| id.index()) {
-        match declared.resources()[row].ownership {
+        match resources[row].ownership {
             Ownership::Import(Import { from: State::Undefined, .. }) | Ownership::Export => {}
             Ownership::History => {
                 // Both copies start as what earlier frames left, which is tied to this frame's result below.
@@ -134,16 +141,11 @@ pub(crate) fn make_versions<'b>(
         }
         outside.push((row, current[row][0]));
     }
-    let mut trees = List::with_capacity_in(cells.grids.len(), scratch);
-    if !cells.grids.is_empty() {
-        trees.extend(tracks.iter().zip(&*current).filter(|(track, _)| track.is_cut()).map(|(track, &[initial, _])| {
-            let image = declared.resource(track.resource).desc.image();
-            let planes = image.map_or(1, |image| image.format.aspects().bits().count_ones());
-            [0, 1].map(|plane| {
-                Tree::new(if plane < planes { cells.count(track) } else { 0 }, initial, image.is_some(), scratch)
-            })
-        }));
-    }
+    let trees = scratch.alloc_slice_fill_with(cells.grids.len(), |row| {
+        let (grid, aspects) = (&cells.grids[row], cells.grids[row].aspects());
+        let plane = |cells| Tree::new(cells, current[grid.track as usize][0], aspects.is_some(), scratch);
+        [plane(grid.cells()), plane(if aspects == Some(Aspects::DEPTH | Aspects::STENCIL) { grid.cells() } else { 0 })]
+    });
     let found = Versioned {
         roots: List::with_capacity_in(2 * outside.len(), lasting),
         unwritten: List::new_in(lasting),
@@ -232,7 +234,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
     fn read(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
         let grid = self.tracks[touch.track as usize].grid;
         let mut reads = [VersionId::OUTSIDE; 2];
-        for plane in (0..2).filter(|&plane| touch.does.contains(PLANES[plane])) {
+        for plane in planes(touch) {
             let mut hole = None;
             if grid == NONE {
                 reads[plane] = self.current[touch.track as usize][plane];
@@ -252,7 +254,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
                 if let crate::Range::Image(part) = &mut range
                     && part.aspects.bits().count_ones() == 2
                 {
-                    part.aspects = [crate::Aspects::DEPTH, crate::Aspects::STENCIL][plane];
+                    part.aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
                 }
                 self.found.unwritten.push((UseId(id as u32), range));
             }
@@ -273,7 +275,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
             (track.rewritten, self.found.rewrites) = (true, true);
         }
         let replaces = touch.does.contains(Does::REPLACE);
-        for plane in [0, 1].into_iter().filter(|&plane| touch.does.contains(PLANES[plane])) {
+        for plane in planes(touch) {
             let version = VersionId(self.joiner.0.push(Version::Written(touch.pass))?);
             content.writes[plane] = version;
             if track.is_cut() {
