@@ -136,12 +136,6 @@ pub(crate) struct UseRow {
 }
 
 impl UseRow {
-    /// Whether it has a flag, or names one of `stages`.
-    #[inline]
-    pub fn has_flags_or(&self, stages: ShaderStages) -> bool {
-        u16::from_le_bytes([self.stages.bits(), self.flags.bits()]) & u16::from_le_bytes([stages.bits(), u8::MAX]) != 0
-    }
-
     #[inline]
     pub fn has_detail(&self) -> bool {
         self.flags.contains(UseFlags::DETAIL)

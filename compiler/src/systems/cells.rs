@@ -4,7 +4,7 @@
 //! only used whole has no grid, and every system keeps one state for it.
 
 use super::lower::Shape;
-use super::tables::{Buckets, Does, List, Stop, Touch, Track, filled};
+use super::tables::{Buckets, Does, List, Stop, Touch, Track, filled, keyed};
 use crate::declare::rows::NONE;
 use crate::{Aspects, Error, Range, Span, Subresources, UseId, limits};
 use bumpalo::Bump;
@@ -171,14 +171,14 @@ pub(crate) fn cut<'b>(
     if partial.is_empty() {
         return Ok(Cells { grids: &[], parts: &[], part_of: &[], total: 0 });
     }
-    let track_of = |(row, (id, _)): (usize, &(UseId, _))| (touches[id.index()].track, row as u32);
-    let by_track = Buckets::new(tracks.len(), partial.iter().enumerate().map(track_of), scratch);
+    let owners = scratch.alloc_slice_fill_with(partial.len(), |row| touches[partial[row].0.index()].track);
+    let by_track = Buckets::new(tracks.len(), keyed(owners), scratch);
     let (mut parts, part_of) =
         (List::with_capacity_in(2 * partial.len(), scratch), filled(scratch, touches.len(), NONE));
     let mut wholes = List::with_capacity_in(16, scratch);
     let (mut grids, mut rest) = (List::with_capacity_in(16, scratch), &*by_track.items);
     while let Some(&first) = rest.first() {
-        let row = touches[partial[first as usize].0.index()].track as usize;
+        let row = owners[first as usize] as usize;
         let (track, uses) = (&mut tracks[row], by_track.of(row));
         rest = &rest[uses.len()..];
         let ranges = uses.iter().map(|&row| partial[row as usize].1);

@@ -152,7 +152,8 @@ pub(crate) fn find_hazards<'b>(
             sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank - 1)), rank - 1)?;
         }
     }
-    sweep.edges.iter().zip(1..).for_each(|(edge, end)| firsts[edge.to as usize + 1] = end);
+    let ends = &mut firsts[1..];
+    sweep.edges.iter().enumerate().for_each(|(row, edge)| ends[edge.to as usize] = row as u32 + 1);
     fill_gaps(firsts);
     Ok(firsts)
 }

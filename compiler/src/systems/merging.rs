@@ -41,7 +41,7 @@ struct Group<'b> {
     view_mask: u32,
     attachments: List<'b, Held>,
     resolves: bool,
-    /// Whether the index has how its first pass uses each track.
+    /// Whether the index has how its last pass uses each track. It gets that only once another pass may join.
     is_indexed: bool,
     last: u32,
     size: u32,
@@ -148,7 +148,7 @@ pub(crate) fn merge<'b>(
             match verdict {
                 Ok(()) => {
                     merger.add(leader, group, rank);
-                    merger.index(leader, rank);
+
                     any = true;
                     break;
                 }
@@ -268,7 +268,7 @@ impl<'a> Merger<'a, '_> {
         let attached = self.drawn_by(pass).filter(|(_, touch)| touch.does.contains(Does::ATTACH));
         let (rate, resolve) = (self.uncommon(pass, Access::ShadingRate), self.uncommon(pass, Access::Resolve));
         let group = &mut self.groups[group];
-        (self.leaders[rank as usize], group.last) = (leader, rank);
+        (self.leaders[rank as usize], group.last, group.is_indexed) = (leader, rank, false);
         (group.size, group.resolves) = (group.size + 1, group.resolves || resolve.is_some());
         attached.chain(rate).for_each(|(id, touch)| {
             if !group.attachments.iter().any(|held| held.is(declared, (id, touch))) {
@@ -309,7 +309,7 @@ impl<'a> Merger<'a, '_> {
             return Err(Unmerged::Resolved);
         }
         if !std::mem::replace(&mut self.groups[row].is_indexed, true) {
-            self.index(leader, leader);
+            self.index(leader, self.groups[row].last);
         }
         let group = &self.groups[row];
         self.uses_of(pass).try_for_each(|(id, touch)| self.needs_no_barrier(leader, group, id, touch))?;

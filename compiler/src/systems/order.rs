@@ -70,6 +70,11 @@ pub(crate) fn stable_order<'b, P: Iterator<Item = u32>>(
     // Above each open vertex lie its predecessors that had no place yet.
     let (mut order, mut stack) = (List::with_capacity_in(count, scratch), List::with_capacity_in(16, scratch));
     for root in vertices {
+        if seen[root as usize] == Seen::No && predecessors(root).all(|other| seen[other as usize] == Seen::Placed) {
+            seen[root as usize] = Seen::Placed;
+            order.push(root);
+            continue;
+        }
         stack.push(root);
         while let Some(&vertex) = stack.last() {
             let above = stack.len();

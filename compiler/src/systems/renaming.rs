@@ -5,7 +5,7 @@
 
 use super::cells::{self, Cells};
 use super::lower::{Shape, rules::Texels};
-use super::tables::{Does, Stop, Touch, Track, Work, filled, positions};
+use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
 use crate::store::Rows;
 use crate::{PassId, Role, UseId};
 use bumpalo::Bump;
@@ -49,8 +49,13 @@ impl Renamer<'_> {
         // For each track, the planes that this pass overwrites whole, and `READ` if it reads any part.
         let in_pass = filled(scratch, tracks.len(), Does::empty());
         let mut pins = pins.iter().peekable();
-        let rewritten = positions(touches, |touch| tracks[touch.track as usize].rewritten, scratch);
-        let mut rest = &*rewritten;
+        let (mut rewritten, all) = (List::with_capacity_in(touches.len(), scratch), &**tracks);
+        (0..)
+            .zip(&*touches)
+            .filter(|(_, touch)| all[touch.track as usize].rewritten)
+            .for_each(|(id, _)| rewritten.push(id));
+        let rewritten = rewritten.into_bump_slice();
+        let mut rest = rewritten;
         while let Some(pass) = rest.first().map(|&id| touches[id as usize].pass) {
             let own;
             (own, rest) = rest.split_at(rest.iter().take_while(|&&id| id < work[pass.index()].uses.end).count());

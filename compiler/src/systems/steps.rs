@@ -55,11 +55,14 @@ pub(crate) fn lay_out<'b>(
         wave.steps = Span { start, end: step_count };
     }
     steps.resize(step_count as usize, Step::default());
+    let steps = &mut steps[..];
     for (node, &(start, render_pass, wave)) in dag.nodes.iter().zip(&*places) {
         let render_pass = select_unpredictable(node.burden.alone, Some(render_pass), None);
-        for (row, &pass) in (start as usize..).zip(&dag.members[node.members.rows()]) {
+        for (row, member) in node.members.rows().enumerate() {
+            let pass = dag.members[member];
             let Work { cost_us, share, reason: queue_reason, .. } = from.work[pass.index()];
-            steps[row] = Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share };
+            steps[start as usize + row] =
+                Step { pass, render_pass, local_barrier: false, unmerged: None, queue_reason, cost_us, share };
             wave_of[pass.index()] = wave;
         }
     }

@@ -226,6 +226,12 @@ pub(crate) fn positions<'b, T>(items: &[T], wanted: impl Fn(&T) -> bool, scratch
     &mut found[..count]
 }
 
+/// Each key with its position.
+#[inline]
+pub(crate) fn keyed(keys: &[u32]) -> impl Iterator<Item = (u32, u32)> + Clone {
+    keys.iter().enumerate().map(|(at, &key)| (key, at as u32))
+}
+
 /// Items grouped by a small key, in one flat array.
 pub(crate) struct Buckets<'b> {
     starts: &'b [u32],

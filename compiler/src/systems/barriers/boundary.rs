@@ -140,11 +140,13 @@ impl Terms {
     }
 }
 
-/// Each track's first use. Empty unless `wanted`.
-pub(super) fn first_uses<'b>(wanted: bool, tracks: usize, touches: &[Touch], scratch: &'b bumpalo::Bump) -> &'b [u32] {
-    let first = crate::systems::tables::filled(scratch, if wanted { tracks } else { 0 }, NONE);
-    for (id, touch) in touches[..if wanted { touches.len() } else { 0 }].iter().enumerate().rev() {
-        first[touch.track as usize] = id as u32;
+/// Each track's first use.
+pub(super) fn first_uses<'b>(tracks: usize, touches: &[Touch], scratch: &'b bumpalo::Bump) -> &'b [u32] {
+    let first = crate::systems::tables::filled(scratch, tracks, NONE);
+    let mut id = touches.len() as u32;
+    for touch in touches.iter().rev() {
+        id -= 1;
+        first[touch.track as usize] = id;
     }
     first
 }

@@ -22,13 +22,13 @@ use super::tables::{Does, List, Touch, Work, filled};
 
 use crate::declare::rows::NONE;
 use crate::{
-    Barrier, Boundary, Declared, InstanceId, Ownership, Plan, Queue, ResourceId, Resting, Role, Scope, Span, Stages,
-    Step,
+    Barrier, Boundary, Declared, InstanceId, Plan, Queue, ResourceId, Resting, Role, Scope, Span, Stages, Step,
 };
 use boundary::{Facts, Terms};
 use bumpalo::Bump;
 use emit::{Emitter, Need};
 use state::{Opening, Stamp, State};
+use std::cell::LazyCell;
 
 /// The tables that barriers are derived from.
 pub(crate) struct Sources<'a> {
@@ -62,8 +62,7 @@ fn outside_terms<'b>(from: &Sources, plan: &Plan, scratch: &'b Bump) -> &'b [Ter
     let Uses { tracks, touches, .. } = from.uses;
     let of_track = from.instances.of_track;
     let resources = from.declared.resources();
-    let rests = |id: &ResourceId| matches!(resources[id.index()].ownership, Ownership::History | Ownership::Persistent);
-    let first_uses = boundary::first_uses(from.outside.iter().any(rests), tracks.len(), touches, scratch);
+    let first_uses = LazyCell::new(|| boundary::first_uses(tracks.len(), touches, scratch));
     // The previous copies of histories follow the track of nobody.
     let previous = (resources.len() + 1..tracks.len()).take_while(|&row| tracks[row].role == Role::Previous);
     let mut rows = List::with_capacity_in(2 * from.outside.len(), scratch);

@@ -3,7 +3,7 @@
 use super::shapes::{Shape, packed};
 use super::{Lowering, Special, Target, options, rules};
 use crate::declare::rows::UseRow;
-use crate::systems::tables::{Does, List, Touch, Work, filled, positions};
+use crate::systems::tables::{Does, List, Touch, Work, filled, keyed, positions};
 use crate::{Access, Declared, Error, ImageDesc, Load, PassId, Range, ResourceId, Span, Subresources, Use};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
@@ -47,9 +47,10 @@ pub(super) fn tally<'b>(
     special.drawn = positions(touches, |touch| touch.does.contains(Does::DRAWN), scratch);
     let (rows, most_colors) = (cx.declared.use_rows(), cx.device.max_color_attachments);
     let is_drawn = filled(scratch, cx.tracks.len(), false);
+    let mut attaches_twice = false;
     // Of the pass so far: its colour attachments, plus `ONE_DEPTH` for each other.
     let (mut last_pass, mut last_target, mut count, mut start) = (PassId(u32::MAX), 0, 0u32, 0);
-    for (at, &id) in (0..).zip(special.drawn) {
+    for (id, at) in keyed(special.drawn) {
         let touch = &touches[id as usize];
         let target = match touch.does.contains(Does::PART) {
             true => target_of(cx.declared, cx.shape(touch), &rows[id as usize]).map_or(0, packed),
@@ -64,8 +65,9 @@ pub(super) fn tally<'b>(
         if differs | (target == 0) | (count >= 2 * ONE_DEPTH) | (count % ONE_DEPTH > most_colors) {
             work.does |= Does::UNCOMMON;
         }
-        special.attaches_twice |= std::mem::replace(&mut is_drawn[touch.track as usize], true);
+        attaches_twice |= std::mem::replace(&mut is_drawn[touch.track as usize], true);
     }
+    special.attaches_twice = attaches_twice;
 }
 
 pub(super) fn check(cx: &Lowering, pass: PassId, touches: &mut [Touch], special: &mut Special) -> Result<(), Error> {

@@ -143,8 +143,8 @@ fn lower_uses(
         *touch = template.touch;
         (touch.track, touch.pass) = (row.resource.0, row.pass);
         touch.scope = template.touch.scope & stages_on & rules::narrowed(work.kind, row.stages);
-        let is_plain = summary.allowed.intersects(template.plain) && summary.used_until[0] <= work.uses.start;
-        let extent = if is_plain && !row.has_flags_or(stages_off) && !touch.scope.is_empty() {
+        let is_plain = !touch.scope.is_empty() && summary.allowed.intersects(template.plain) && row.flags.is_empty();
+        let extent = if is_plain && summary.used_until[0] <= work.uses.start && !row.stages.intersects(stages_off) {
             (summary.declared, summary.used_until[0]) = (summary.declared.union(template.plain), id as u32 + 1);
             summary.extent
         } else {

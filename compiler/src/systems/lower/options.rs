@@ -36,7 +36,7 @@ pub(super) fn apply(
     if row.has_detail() { apply_detail(cx, id, row, summary.extent, touch, special) } else { Ok(summary.extent) }
 }
 
-#[inline(never)]
+#[inline(always)]
 fn apply_detail(
     cx: &Lowering,
     id: UseId,

@@ -3,7 +3,7 @@
 use super::dag::Dag;
 use super::profile::{Profile, Sequence};
 use crate::systems::order::{predecessors, stable_order};
-use crate::systems::tables::{Buckets, List, filled};
+use crate::systems::tables::{Buckets, List, filled, keyed};
 use bumpalo::Bump;
 use std::cmp::Reverse;
 
@@ -15,7 +15,7 @@ pub(crate) fn level_by_level<'b>(
     cap: u64,
     scratch: &'b Bump,
 ) -> Sequence<'b> {
-    let mut nodes = Buckets::new(profile.live.len(), levels.iter().copied().zip(0..), scratch);
+    let mut nodes = Buckets::new(profile.live.len(), keyed(levels), scratch);
     let mut keyed = List::new_in(scratch);
     for level in (0..nodes.keys()).filter(|&level| profile.live[level] > cap) {
         let nodes = nodes.of_mut(level);

@@ -4,7 +4,7 @@ use super::profile::Life;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::{Edge, Uses};
 use crate::systems::order::stable_order;
-use crate::systems::tables::{Buckets, Touch, Work, fill_gaps, filled};
+use crate::systems::tables::{Buckets, Touch, Work, fill_gaps, filled, keyed};
 use crate::systems::timeline::Burden;
 use crate::{PassId, Queue, Span};
 use bumpalo::Bump;
@@ -69,41 +69,34 @@ impl<'a> Dag<'a> {
     /// A node for each group of this graph's nodes that have one leader.
     pub fn merged(&self, uses: Uses, leaders: &[u32], scratch: &'a Bump) -> Self {
         let count = self.nodes.len();
-        let groups = Buckets::new(count, leaders.iter().copied().zip(0..), scratch);
+        let groups = Buckets::new(count, keyed(leaders), scratch);
         let before = self.between(&groups, leaders, scratch);
-        let firsts = (0..count as u32).filter(|&rank| leaders[rank as usize] == rank);
+        let firsts = keyed(leaders).filter(|(leader, rank)| leader == rank).map(|(leader, _)| leader);
         let others = |leader: u32| before.of(leader as usize).iter().copied();
         let order =
             stable_order(count, firsts, others, <[u32]>::sort_unstable, scratch).expect("merging makes no cycle");
 
         let (node_of, of_leader) = (filled(scratch, uses.work.len(), NONE), filled(scratch, count, NONE));
         let (nodes, members) = (filled(scratch, order.len(), self.nodes[0]), filled(scratch, count, PassId(0)));
-        let mut start = 0;
-        for ((row, node), &leader) in (0..).zip(&mut *nodes).zip(&order) {
-            let group = groups.of(leader as usize);
-            (*node, of_leader[leader as usize]) = (self.nodes[leader as usize], row);
-            node.members = Span::new(start, start + group.len());
-            for (member, &rank) in members[start..].iter_mut().zip(group) {
-                *member = self.members[rank as usize];
-                node_of[member.index()] = row;
-            }
-            start += group.len();
-            if group.len() > 1 {
-                node.burden = Burden::in_sequence(group.iter().map(|&rank| self.nodes[rank as usize].burden))
-                    .unwrap_or(node.burden);
-            }
-        }
         let (edges, firsts) =
             (filled(scratch, before.items.len(), Edge { from: NONE, to: 0 }), filled(scratch, order.len() + 1, 0));
-        let mut start = 0;
-        for ((to, end), &leader) in (0..).zip(&mut firsts[1..]).zip(&order) {
-            let others = before.of(leader as usize);
-            edges[start..]
-                .iter_mut()
-                .zip(others)
-                .for_each(|(edge, &other)| *edge = Edge { from: of_leader[other as usize], to });
-            start += others.len();
-            *end = start as u32;
+        let (mut placed, mut linked) = (0, 0);
+        for (row, (node, &leader)) in nodes.iter_mut().zip(&*order).enumerate() {
+            let (to, group) = (row as u32, groups.of(leader as usize));
+            (*node, of_leader[leader as usize]) = (self.nodes[leader as usize], to);
+            node.members = Span::new(placed, placed + group.len());
+            for &rank in group {
+                let pass = self.members[rank as usize];
+                (members[placed], node_of[pass.index()], placed) = (pass, to, placed + 1);
+            }
+            if group.len() > 1 {
+                let burdens = group.iter().map(|&rank| self.nodes[rank as usize].burden);
+                node.burden = Burden::in_sequence(burdens).unwrap_or(node.burden);
+            }
+            for &other in before.of(leader as usize) {
+                (edges[linked], linked) = (Edge { from: of_leader[other as usize], to }, linked + 1);
+            }
+            firsts[row + 1] = linked as u32;
         }
         Self { nodes, members, edges, firsts, node_of, ..*self }.with_holds(uses, scratch)
     }

@@ -4,7 +4,7 @@ use super::dag::Dag;
 use super::profile::{Profile, Sequence, depth};
 use super::{Brief, anneal, bounded, slack};
 use crate::systems::hazards::Uses;
-use crate::systems::tables::{Buckets, Dice, filled};
+use crate::systems::tables::{Buckets, Dice, filled, keyed};
 use crate::{Effort, Goal, Options, Unmerged};
 use bumpalo::Bump;
 
@@ -112,7 +112,7 @@ fn shuffled<'b>(dag: &Dag, options: &Options, seed: u64, scratch: &'b Bump) -> &
         levels[node] = dag.earliest(node, levels).max(after_last) + dice.below(4) as u32;
     }
     if options.full_barriers {
-        let by_level = Buckets::new(depth(levels), levels.iter().copied().zip(0..), scratch);
+        let by_level = Buckets::new(depth(levels), keyed(levels), scratch);
         (0..).zip(&*by_level.items).for_each(|(level, &node)| levels[node as usize] = level);
     }
     levels

@@ -5,7 +5,7 @@
 use super::dag::Dag;
 use super::profile::depth;
 use crate::declare::rows::NONE;
-use crate::systems::tables::{Buckets, filled};
+use crate::systems::tables::{Buckets, filled, keyed};
 use crate::systems::timeline::Burden;
 use crate::{Device, Queue};
 use bumpalo::Bump;
@@ -103,7 +103,7 @@ pub(crate) fn spread<'b>(
     // For each node and queue, when its inputs can be there, and the first wave that follows them all.
     let inputs = filled(scratch, count, ([0f32; 3], 0u32));
     let mut open = [0.0, device.handoff_us, device.handoff_us].map(|start_us| Open::new(NONE, NONE, start_us));
-    let mut by_level = Buckets::new(depth(guide), guide.iter().copied().zip(0..), scratch);
+    let mut by_level = Buckets::new(depth(guide), keyed(guide), scratch);
     let mut next_wave = 0;
     for level in 0..by_level.keys() as u32 {
         let nodes = by_level.of_mut(level as usize);

@@ -10,7 +10,7 @@ use super::lower::Special;
 use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
-use crate::{Aspects, Declared, Error, Import, Ownership, PassId, Span, State, UseId};
+use crate::{Aspects, Declared, Error, Import, Ownership, PassId, Range, Span, State, UseId};
 use bumpalo::Bump;
 use tree::Tree;
 
@@ -59,7 +59,7 @@ pub(crate) struct Versioned<'b> {
     /// What this frame leaves in what outlives it, histories aside.
     pub roots: List<'b, VersionId>,
     /// Reads of unwritten contents, which are errors if their passes are live.
-    pub unwritten: List<'b, (UseId, crate::Range)>,
+    pub unwritten: List<'b, (UseId, Range)>,
     /// Whether some track is [`Track::rewritten`].
     pub rewrites: bool,
 }
@@ -231,6 +231,7 @@ impl Sweep<'_, '_, '_, '_, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn read(&mut self, id: usize, touch: &Touch) -> Result<[VersionId; 2], Growing> {
         let grid = self.tracks[touch.track as usize].grid;
         let mut reads = [VersionId::OUTSIDE; 2];
@@ -249,17 +250,22 @@ impl Sweep<'_, '_, '_, '_, '_> {
                 }
             }
             if hole.is_some() || reads[plane].has_hole() {
-                let used = self.declared.use_in(touch.pass, UseId(id as u32)).range;
-                let mut range = hole.filter(|_| used.image().is_some()).unwrap_or(used);
-                if let crate::Range::Image(part) = &mut range
-                    && part.aspects.bits().count_ones() == 2
-                {
-                    part.aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
-                }
-                self.found.unwritten.push((UseId(id as u32), range));
+                self.note_unwritten(UseId(id as u32), touch.pass, plane, hole);
             }
         }
         Ok(reads)
+    }
+
+    #[cold]
+    fn note_unwritten(&mut self, id: UseId, pass: PassId, plane: usize, hole: Option<Range>) {
+        let used = self.declared.use_in(pass, id).range;
+        let mut range = hole.filter(|_| used.image().is_some()).unwrap_or(used);
+        if let Range::Image(part) = &mut range
+            && part.aspects.bits().count_ones() == 2
+        {
+            part.aspects = [Aspects::DEPTH, Aspects::STENCIL][plane];
+        }
+        self.found.unwritten.push((id, range));
     }
 
     #[inline(always)]

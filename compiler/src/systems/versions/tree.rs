@@ -23,6 +23,7 @@ pub(super) struct Tree<'b> {
 }
 
 impl<'b> Tree<'b> {
+    #[inline]
     pub fn new(cells: u32, initial: VersionId, is_image: bool, scratch: &'b Bump) -> Self {
         let len = if cells == 0 { 0 } else { 2 * cells.next_power_of_two() as usize };
         Self { nodes: filled(scratch, len, Node { all: Some(initial), pending: None }), is_image, pending: 0 }
@@ -55,6 +56,7 @@ impl<'b> Tree<'b> {
         Ok(seen.unwrap_or_default())
     }
 
+    #[inline]
     pub fn write(
         &mut self,
         cells: Span,
