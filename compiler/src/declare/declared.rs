@@ -48,7 +48,6 @@ pub struct Declared<'g> {
     graph: &'g Graph,
     passes: ArchetypeColumn<'g, PassDecl>,
     first_uses: ArchetypeColumn<'g, FirstUse>,
-
     resources: ArchetypeColumn<'g, ResourceDecl>,
 
     uses: ArchetypeColumn<'g, UseRow>,

@@ -10,7 +10,6 @@ use crate::{
 use hecs::World;
 use std::fmt::{self, Write};
 use std::marker::PhantomData;
-
 use std::sync::atomic::{AtomicU32, Ordering};
 
 /// Text that names a pass or a resource. `format_args!` makes one without allocating.
@@ -101,7 +100,6 @@ pub struct Graph {
     pub(super) resources: Filling<(ResourceDecl,)>,
     pub(super) uses: Filling<(UseRow,)>,
     pub(super) details: Filling<(Detail,)>,
-
     pub(super) pass_labels: Labels,
     pub(super) resource_labels: Labels,
     /// By resource, as far as the last structure that has references or was read.

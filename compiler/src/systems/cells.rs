@@ -12,7 +12,6 @@ use bumpalo::Bump;
 #[derive(Clone, Copy)]
 pub(crate) struct Grid<'b> {
     rows: u32,
-
     /// The layers or bytes at which runs begin, and then the end.
     cuts: &'b [u64],
     whole: Range,

@@ -23,7 +23,6 @@ pub(crate) struct Instances<'b> {
 pub(crate) struct Sources<'a> {
     pub declared: &'a Declared<'a>,
     pub shapes: &'a [Shape],
-
     pub tracks: &'a [Track],
     pub touches: &'a [Touch],
     pub special: &'a Special<'a>,

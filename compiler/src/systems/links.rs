@@ -6,7 +6,6 @@ use super::hazards::{self, Uses};
 use super::tables::{Does, Stop};
 use super::versions::{self, Content, Version, VersionId, planes};
 use super::{Store, cells, lower};
-
 use crate::store::{Growing, Rows};
 use crate::{Declared, PassId, Plan, Role, UseId};
 use bumpalo::Bump;

@@ -4,7 +4,6 @@
 
 use super::tables::{Does, List, Stop, Touch, Track, Work, filled, nobody, reset};
 use super::versions::{Content, Version, VersionId, Versioned};
-
 use crate::{Declared, Error, PassId};
 use bumpalo::Bump;
 use fixedbitset::{Block, FixedBitSet};

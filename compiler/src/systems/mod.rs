@@ -52,7 +52,7 @@ pub(crate) struct Job<'a> {
     pub last_try: bool,
 }
 
-/// Fills an empty plan. The systems up to scheduling stand here, and the rest, which run for each schedule that is
+/// Fills a plan that has no culled pass. The systems up to scheduling stand here, and the rest, which run for each schedule that is
 /// tried, in [`realize::realize`].
 pub(crate) fn run(
     job: &Job,
@@ -126,20 +126,10 @@ pub(crate) fn run(
         refusals: merged.refusals,
     };
     let known = realize::Known { job, steps, special, renamed, cells, dag: &dag };
+    let Caches { physicals, sizes, temporary, .. } = caches;
     for candidate in candidates.iter().flatten() {
-        if realize::realize(
-            &known,
-            candidate,
-            touches,
-            realize::Reused {
-                physicals: &mut caches.physicals,
-                sizes: &mut caches.sizes,
-                temporary: &mut caches.temporary,
-            },
-            plan,
-            watch,
-            scratch,
-        )? {
+        let reused = realize::Reused { physicals, sizes, temporary };
+        if realize::realize(&known, candidate, touches, reused, plan, watch, scratch)? {
             break;
         }
     }

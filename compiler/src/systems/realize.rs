@@ -2,7 +2,6 @@
 
 use super::cells::Cells;
 use super::colouring::{Placing, Sizes};
-
 use super::hazards::Uses;
 use super::instances::{self, Instances, Physicals};
 use super::lower::Special;
@@ -17,7 +16,6 @@ use bumpalo::Bump;
 pub(super) struct Known<'a> {
     pub job: &'a Job<'a>,
     pub steps: steps::Sources<'a>,
-
     pub special: &'a Special<'a>,
     /// The uses whose tracks may be renamed ones.
     pub renamed: &'a [u32],

@@ -2,7 +2,6 @@
 
 use super::colouring::Sizes;
 use super::hazards::Edge;
-
 use super::instances::Physicals;
 use super::lower::Shapes;
 use super::merging::SharedIndex;

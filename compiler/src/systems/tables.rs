@@ -4,7 +4,6 @@ use super::scope::ScopeBits;
 use crate::declare::rows::NONE;
 use crate::store::Growing;
 use crate::{Access, AccessSet, Error, Layout, PassId, PassKind, Queue, QueueReason, ResourceId, Role, Slot, Span};
-
 use bitflags::bitflags;
 use bumpalo::Bump;
 use fixedbitset::FixedBitSet;
@@ -69,7 +68,6 @@ pub(crate) struct Track {
     pub resource: ResourceId,
     /// A row of the compile's shapes.
     pub shape: u32,
-
     /// A row of the grids if uses cut it into cells, or [`NONE`].
     pub grid: u32,
     /// A history's other copy, or the track that a renamed one follows, or [`NONE`].

@@ -313,3 +313,47 @@ fn crowds_of_readers_and_writers_stay_right() {
     // The checker proves the plan. Following a crowd's first member costs one wave.
     assert!(plan_with(&graph, |options| options.async_queues = false).waves.len() <= 5);
 }
+
+#[test]
+fn a_layer_with_all_its_mips_takes_one_transition() {
+    let mut graph = Graph::new();
+    let (probes, out) = (graph.image("probes", desc().layers(2).mips(4)), output(&mut graph, "out"));
+    graph.compute("fill").storage_write(probes.layer(1).discard());
+    graph.raster("show").sample(probes.layer(1)).color(out, Load::Discard);
+    let plan = plan(&graph);
+    let of_probes = |it: &&framewright::Transition| plan.instances[it.instance.index()].resource == probes.id();
+    let ranges: Vec<_> = plan.transitions.iter().filter(of_probes).map(|it| it.range.to_string()).collect();
+    assert_eq!(ranges, ["mips 0-3, layer 1"; 2]);
+}
+
+#[test]
+fn ranges_written_from_the_last_to_the_first_stay_apart() {
+    const RANGES: u64 = 10_000;
+    let mut graph = Graph::new();
+    let buffer = graph.buffer("buffer", RANGES * 4);
+    for range in (0..RANGES).rev() {
+        graph.compute("write").storage_write(buffer.bytes(range * 4, 4).discard());
+    }
+    graph.compute("read").storage_read(buffer).side_effect();
+    let sizes: Vec<_> = plan(&graph).waves.iter().map(|wave| wave.steps.len()).collect();
+    assert_eq!(sizes, [RANGES as usize, 1]);
+}
+
+#[test]
+fn what_is_kept_of_descriptions_follows_the_device_and_outlasts_a_refusal() {
+    let frame = |bytes| {
+        let mut graph = Graph::new();
+        let buffer = graph.buffer("buffer", bytes);
+        graph.compute("fill").storage_write(buffer).side_effect();
+        graph
+    };
+    let mut compiler = Compiler::new(Device::desktop());
+    for (alignment, bytes) in [256, 4096].into_iter().flat_map(|alignment| (0..400).map(move |n| (alignment, n % 350)))
+    {
+        let mut device = Device::desktop();
+        device.alignment = alignment;
+        compiler.set_device(device);
+        let heap_bytes = compiler.compile(&frame(bytes), &Options::default()).map(|plan| plan.stats.heap_bytes);
+        assert_eq!(heap_bytes.ok(), (bytes > 0).then(|| bytes.next_multiple_of(alignment)));
+    }
+}

@@ -7,6 +7,7 @@ mod queues;
 mod resources;
 pub(crate) mod rules;
 mod shapes;
+mod templates;
 
 pub(crate) use attachments::drawn_target;
 pub(crate) use shapes::{Shape, Shapes, Target};
@@ -139,10 +140,10 @@ fn lower_uses(
     let stages_on = ScopeBits::new(!rules::pipeline_stages(stages_off), Accesses::all());
     for (id, (row, touch)) in cx.declared.use_rows().iter().zip(touches).enumerate() {
         let (summary, work) = (&mut summaries[row.resource.index()], &mut work[row.pass.index()]);
-        let template = rules::template(work.kind, summary.texels, row.access, row.load);
+        let template = templates::template(work.kind, summary.texels, row.access, row.load);
         *touch = template.touch;
         (touch.track, touch.pass) = (row.resource.0, row.pass);
-        touch.scope = template.touch.scope & stages_on & rules::narrowed(work.kind, row.stages);
+        touch.scope = template.touch.scope & stages_on & templates::narrowed(work.kind, row.stages);
         let is_plain = !touch.scope.is_empty() && summary.allowed.intersects(template.plain) && row.flags.is_empty();
         let extent = if is_plain && summary.used_until[0] <= work.uses.start && !row.stages.intersects(stages_off) {
             (summary.declared, summary.used_until[0]) = (summary.declared.union(template.plain), id as u32 + 1);

@@ -24,7 +24,6 @@ struct Annealer<'a, 'b> {
     live: &'b mut [u64],
     /// The bytes that a move adds from each level that it crosses on.
     changes: List<'b, i64>,
-
     per_byte: f32,
     steps: usize,
 }

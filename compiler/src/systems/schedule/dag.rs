@@ -13,7 +13,6 @@ use bumpalo::Bump;
 pub(crate) struct Node {
     /// Rows of [`Dag::members`].
     pub members: Span,
-
     pub burden: Burden,
     pub lowest: Queue,
     pub pinned: Option<Queue>,

@@ -3,13 +3,16 @@
 //! The uses of a cell form phases: one exclusive use, or any number of reads in one layout, or of unordered uses. Each
 //! use comes after every use of the phase before its own.
 
+mod sets;
+
 use super::cells::Cells;
 use super::runs::{MANY_RUNS, Runs};
-use super::tables::{Class, Does, List, Touch, Track, Work, fill_gaps, filled};
+use super::tables::{Class, Does, Touch, Track, Work, fill_gaps, filled};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
 use crate::{Layout, PassId, Span, UseId};
 use bumpalo::Bump;
+use sets::{Set, Sets};
 use std::hint::select_unpredictable;
 
 /// `to` must run after `from`. Both are ranks: positions in the order that the edges were made for.
@@ -18,42 +21,6 @@ pub(crate) struct Edge {
     pub from: u32,
     pub to: u32,
 }
-
-/// A set of ranks: none, one, or a row of the unions.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Set(u32);
-
-impl Set {
-    const EMPTY: Self = Self(NONE);
-    const UNION: u32 = 1 << 31;
-
-    #[inline]
-    fn is_union(self) -> bool {
-        (Self::UNION..NONE).contains(&self.0)
-    }
-}
-
-impl Default for Set {
-    fn default() -> Self {
-        Self::EMPTY
-    }
-}
-
-/// Who has been ordered after all of a union.
-#[derive(Clone, Copy)]
-struct Followers {
-    first: u32,
-    last: u32,
-    count: u32,
-    /// The union's members, up to a crowd.
-    size: u32,
-}
-
-/// Once this many passes follow a set of this many, the rest follow the first of them. That may cost one wave, and
-/// saves an edge for every pair.
-const CROWD: u32 = 64;
-/// A union of up to this many is followed member by member, however many follow it.
-const FEW: u32 = 32;
 
 const UNPLAIN: Does = Does::CUT.union(Does::TANGLED);
 
@@ -108,17 +75,7 @@ impl<'a> Uses<'a> {
 
 struct Sweep<'a, 'b, 'r, 'c> {
     uses: Uses<'a>,
-    /// Whether to take no shortcut for crowds, though that may take quadratic time.
-    exact: bool,
-    /// The first `union_count` are in use.
-    unions: &'b mut [[Set; 2]],
-    union_count: usize,
-    followers: List<'b, Followers>,
-    stack: List<'b, Set>,
-    /// For each rank, the last that [`Self::edge`] put after it.
-    followed_by: &'b mut [u32],
-    edges: &'r mut Rows<'c, Edge>,
-    scratch: &'b Bump,
+    sets: Sets<'b, 'r, 'c>,
 }
 
 /// Fills `edges`, sorted by `to`, for passes that run in `order`. Gives each rank's first edge, and then the end.
@@ -149,11 +106,11 @@ pub(crate) fn find_hazards<'b>(
         }
         rank += passes.len() as u32;
         if uses.work[passes[passes.len() - 1].index()].side_effect {
-            sweep.follow(Set(std::mem::replace(&mut last_side_effect, rank - 1)), rank - 1)?;
+            sweep.sets.follow(Set(std::mem::replace(&mut last_side_effect, rank - 1)), rank - 1)?;
         }
     }
     let ends = &mut firsts[1..];
-    sweep.edges.iter().enumerate().for_each(|(row, edge)| ends[edge.to as usize] = row as u32 + 1);
+    sweep.sets.edges.iter().enumerate().for_each(|(row, edge)| ends[edge.to as usize] = row as u32 + 1);
     fill_gaps(firsts);
     Ok(firsts)
 }
@@ -178,7 +135,7 @@ pub(crate) fn find_pinned_hazards(
             sweep.touch(phases, &mut runs, touch.pass.0, id, &Touch { class, layout: Layout::General, ..touch })?;
         }
         if work.side_effect {
-            sweep.follow(Set(std::mem::replace(&mut last_side_effect, pass.0)), pass.0)?;
+            sweep.sets.follow(Set(std::mem::replace(&mut last_side_effect, pass.0)), pass.0)?;
         }
     }
     Ok(())
@@ -191,19 +148,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         edges: &'r mut Rows<'c, Edge>,
         scratch: &'b Bump,
     ) -> (Self, &'b mut [Phase], Runs<'b, Phase>) {
-        edges.clear();
-        let unions = filled(scratch, uses.touches.len() / 2 + 16, [Set::EMPTY, Set(0)]);
-        let sweep = Self {
-            uses,
-            exact,
-            unions,
-            union_count: 0,
-            followers: List::new_in(scratch),
-            stack: List::with_capacity_in(32, scratch),
-            followed_by: filled(scratch, uses.work.len(), NONE),
-            edges,
-            scratch,
-        };
+        let sweep = Self { uses, sets: Sets::new(uses, exact, edges, scratch) };
         let runs = Runs::new(uses.tracks, uses.cells, |_| Phase::default(), scratch);
         (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
     }
@@ -212,7 +157,8 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
     /// tells how many. `to_rank` is what a pass's rank exceeds its id by.
     #[inline(never)]
     fn plain_uses(&mut self, phases: &mut [Phase], to_rank: u32, touches: &[Touch]) -> usize {
-        let ((edges, mut count), union_rows, mut unions) = (self.edges.raw(), &mut *self.unions, self.union_count);
+        let ((edges, mut count), union_rows, mut unions) =
+            (self.sets.edges.raw(), &mut *self.sets.unions, self.sets.union_count);
         let stop = touches.iter().position(|touch| {
             let (phase, rank) = (&mut phases[touch.track as usize], touch.pass.0.wrapping_add(to_rank));
             let (joins, members) = (phase.admits(touch), phase.members);
@@ -227,8 +173,8 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             (count, unions) = (count + usize::from(before != Set::EMPTY), unions + usize::from(joins));
             false
         });
-        self.edges.set_count(count);
-        self.union_count = unions;
+        self.sets.edges.set_count(count);
+        self.sets.union_count = unions;
         stop.unwrap_or(touches.len())
     }
 
@@ -241,7 +187,7 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         id: usize,
         touch: &Touch,
     ) -> Result<(), Growing> {
-        self.make_room();
+        self.sets.make_room();
         if !touch.does.contains(Does::CUT) {
             return self.enter(&mut phases[touch.track as usize], rank, touch);
         }
@@ -262,11 +208,11 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
             self.enter(phase, rank, touch)?;
             (start, count) = (end, count + 1);
         }
-        let blur = count > MANY_RUNS && !self.exact;
+        let blur = count > MANY_RUNS && !self.sets.exact;
         runs.join(span, |phase, next| {
             if blur && touch.class != Class::Exclusive {
-                phase.before = self.union(phase.before, next.before);
-                phase.members = self.union(phase.members, next.members);
+                phase.before = self.sets.union(phase.before, next.before);
+                phase.members = self.sets.union(phase.members, next.members);
             }
             blur || touch.class == Class::Exclusive || phase == next
         });
@@ -278,94 +224,8 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         if !phase.admits(touch) {
             *phase = Phase { kind: Phase::kind_of(touch), before: phase.members, members: Set(rank) };
         } else {
-            phase.members = self.union(phase.members, Set(rank));
+            phase.members = self.sets.union(phase.members, Set(rank));
         }
-        self.follow(phase.before, rank)
-    }
-
-    /// Leaves room for one more union.
-    #[inline]
-    fn make_room(&mut self) {
-        if self.union_count == self.unions.len() {
-            let more = filled(self.scratch, 2 * self.union_count, [Set::EMPTY; 2]);
-            more[..self.union_count].copy_from_slice(self.unions);
-            self.unions = more;
-        }
-    }
-
-    #[inline]
-    fn union(&mut self, a: Set, b: Set) -> Set {
-        if a == b || b == Set::EMPTY {
-            return a;
-        }
-        if a == Set::EMPTY {
-            return b;
-        }
-        self.make_room();
-        self.unions[self.union_count] = [a, b];
-        self.union_count += 1;
-        Set((self.union_count as u32 - 1) | Set::UNION)
-    }
-
-    /// Orders `rank` after each of `set`.
-    #[inline(always)]
-    fn follow(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
-        if set.0 < Set::UNION {
-            self.edge(set.0, rank)
-        } else if set == Set::EMPTY {
-            Ok(())
-        } else {
-            self.follow_union(set, rank)
-        }
-    }
-
-    #[inline(always)]
-    fn edge(&mut self, from: u32, to: u32) -> Result<(), Growing> {
-        if from != to && std::mem::replace(&mut self.followed_by[from as usize], to) != to {
-            self.edges.push(Edge { from, to })?;
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn follow_union(&mut self, set: Set, rank: u32) -> Result<(), Growing> {
-        // Most are a few readers, each added to those before it, and need no care for crowds.
-        let mut rest = set;
-        let is_known = self.followers.get((set.0 ^ Set::UNION) as usize).is_some_and(|followers| followers.count > 0);
-        for _ in 0..if is_known { 0 } else { FEW } {
-            let [earlier, last] = self.unions[(rest.0 ^ Set::UNION) as usize];
-            if last.is_union() {
-                break;
-            }
-            self.edge(last.0, rank)?;
-            if !earlier.is_union() {
-                return self.edge(earlier.0, rank);
-            }
-            rest = earlier;
-        }
-
-        for parts in &self.unions[self.followers.len()..self.union_count] {
-            let size = parts.map(|set| self.followers.get((set.0 ^ Set::UNION) as usize).map_or(1, |part| part.size));
-            self.followers.push(Followers { first: NONE, last: NONE, count: 0, size: (size[0] + size[1]).min(CROWD) });
-        }
-        self.stack.push(set);
-        while let Some(set) = self.stack.pop() {
-            let row = (set.0 ^ Set::UNION) as usize;
-            let Some(followers) = self.followers.get_mut(row) else {
-                self.edge(set.0, rank)?;
-                continue;
-            };
-            if std::mem::replace(&mut followers.last, rank) == rank {
-                continue;
-            }
-            followers.first = if followers.count == 0 { rank } else { followers.first };
-            followers.count += 1;
-            if followers.count > CROWD && followers.size == CROWD && !self.exact && followers.first != rank {
-                self.stack.push(Set(followers.first));
-            } else {
-                self.stack.extend(self.unions[row]);
-            }
-        }
-        Ok(())
+        self.sets.follow(phase.before, rank)
     }
 }
