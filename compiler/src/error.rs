@@ -60,8 +60,8 @@ pub struct CycleLink {
 #[expect(missing_docs, reason = "each variant's message says what its fields are")]
 pub enum Error {
     /// A live pass reads contents that nothing wrote.
-    #[error("pass {pass} reads {range} of {resource}, which nothing has written{}", if *culling { "" } else { " (with culling off, every pass runs)" })]
-    Unwritten { pass: Named<PassId>, resource: Named<ResourceId>, range: Range, culling: bool },
+    #[error("pass {pass} reads {range} of {resource}, which nothing has written")]
+    Unwritten { pass: Named<PassId>, resource: Named<ResourceId>, range: Range },
     /// Pinned reads leave no order to run the passes in.
     #[error("the passes form a cycle: {}", cycle(path))]
     Cycle { path: Vec<CycleLink> },

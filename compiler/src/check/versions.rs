@@ -28,6 +28,8 @@ pub(super) struct Versions {
     /// Each resource with each pass that is declared to write it, sorted.
     writers: Vec<(ResourceId, PassId)>,
     pub live: FixedBitSet,
+    /// The passes that are live with culling on. The others may read what nothing wrote.
+    pub observed: FixedBitSet,
     /// The resources whose last version must outlast the frame.
     pub roots: FixedBitSet,
 }
@@ -73,10 +75,11 @@ impl Versions {
             }
             is_same
         });
-        let mut versions =
-            Self { writes, starts: Vec::new(), writers, live: FixedBitSet::new(), roots: FixedBitSet::new() };
+        let (live, observed, roots) = Default::default();
+        let mut versions = Self { writes, starts: Vec::new(), writers, live, observed, roots };
         versions.index(cells.planes);
         (versions.live, versions.roots) = versions.find_live(graph, cells, cull);
+        versions.observed = if cull { versions.live.clone() } else { versions.find_live(graph, cells, true).0 };
         versions.writes.retain(|write| versions.live[write.pass.index()]);
         versions.index(cells.planes);
         versions.group_unordered();

@@ -63,7 +63,7 @@ impl Sweep<'_, '_> {
     }
 }
 
-/// Fills `live`, and gives the number of live reads, joins and roots that need each version.
+/// Fills `live`, and gives the number of live reads, joins and roots that need each version. Without `cull`, all are live.
 #[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
 pub(crate) fn mark_live<'b>(
     work: &[Work],
@@ -101,7 +101,6 @@ pub(crate) fn check_written(
     touches: &[Touch],
     versioned: &Versioned,
     live: &FixedBitSet,
-    culling: bool,
 ) -> Result<(), Stop> {
     let reads = versioned.unwritten.iter().map(|&(id, range)| (&touches[id.index()], range));
     let Some((touch, range)) = reads.filter(|(touch, _)| live[touch.pass.index()]).min_by_key(|(touch, _)| touch.pass)
@@ -109,7 +108,7 @@ pub(crate) fn check_written(
         return Ok(());
     };
     let resource = declared.named_resource(tracks[touch.track as usize].resource);
-    Err(Error::Unwritten { pass: declared.named_pass(touch.pass), resource, range, culling }.into())
+    Err(Error::Unwritten { pass: declared.named_pass(touch.pass), resource, range }.into())
 }
 
 /// Lists the culled passes, and points their uses at nobody so that they leave no mark.

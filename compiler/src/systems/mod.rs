@@ -83,8 +83,12 @@ pub(crate) fn run(
 
     watch.begin(System::Liveness);
     let (live, roots) = (&mut caches.live, &versioned.roots);
-    let consumers = liveness::mark_live(work, touches, contents, versions, roots, options.cull, live, scratch);
-    liveness::check_written(declared, tracks, touches, &versioned, live, options.cull)?;
+    let mut consumers = liveness::mark_live(work, touches, contents, versions, roots, true, live, scratch);
+    // A dead pass may read what nothing wrote, even if it then runs.
+    liveness::check_written(declared, tracks, touches, &versioned, live)?;
+    if !options.cull {
+        consumers = liveness::mark_live(work, touches, contents, versions, roots, false, live, scratch);
+    }
 
     watch.begin(System::Hazards);
     let renamer = Renamer { shapes, cells, work, pins, merging: options.merge };

@@ -357,3 +357,16 @@ fn what_is_kept_of_descriptions_follows_the_device_and_outlasts_a_refusal() {
         assert_eq!(heap_bytes.ok(), (bytes > 0).then(|| bytes.next_multiple_of(alignment)));
     }
 }
+
+#[test]
+fn a_dead_pass_may_read_what_nothing_wrote_with_culling_off_too() {
+    let mut graph = Graph::new();
+    let [unwritten, target] = ["unwritten", "target"].map(|name| graph.image(name, desc()));
+    let counts = graph.buffer("counts", 256);
+    graph.raster("dead").sample(unwritten).storage_read(counts).color(target, Load::Keep);
+    for options in [Options::reference(), Options::default().with(|options| options.cull = false)] {
+        let plan = Compiler::new(Device::desktop()).compile(&graph, &options).unwrap();
+        assert_eq!(waves(&graph, &plan), ["dead"]);
+        assert!(framewright::check(&graph, &plan).is_ok());
+    }
+}

@@ -84,7 +84,8 @@ impl Replay<'_> {
             }
         }
         // A buffer may be bound when it is partly filled.
-        let is_readable = at == Actor::Outside || !unwritten || written && range.image().is_none();
+        let is_dead = matches!(at, Actor::Pass(pass) if !self.versions.observed[pass.index()]);
+        let is_readable = is_dead || at == Actor::Outside || !unwritten || written && range.image().is_none();
         self.log.require(is_readable, Rule::Version, site, format_args!("nothing has written {range}"));
     }
 
