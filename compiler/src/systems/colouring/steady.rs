@@ -4,9 +4,10 @@
 
 use super::first_fit::Packer;
 use super::pool::Pool;
-use crate::systems::tables::List;
-use crate::{Memory, Physical, Plan};
+use crate::systems::tables::{Buckets, List};
+use crate::{Instance, Memory, Physical, Plan};
 use bumpalo::Bump;
+use std::cmp::Reverse;
 
 /// The places of like instances that one item tries, to each side of its own in the order of declaration.
 const REACH: usize = 8;
@@ -16,51 +17,85 @@ pub(super) fn keep(pool: &Pool, offsets: &mut [u64], memory_type: u32, plan: &Pl
     let Some(heap) = earlier.heaps.iter().position(|heap| heap.memory_type == memory_type && !heap.dedicated) else {
         return;
     };
-    // The hash only pairs equal descriptions. A collision would offer a place, which is checked like any other.
-    let kind = |physical: &Physical| ahash::RandomState::with_seeds(0, 0, 0, 0).hash_one(physical);
-    let [old_kinds, new_kinds] =
-        [earlier, plan].map(|plan| &*scratch.alloc_slice_fill_iter(plan.physicals.iter().map(kind)));
-    let places = earlier.instances.iter().filter_map(|instance| match instance.memory {
-        Memory::Placed { heap: its, offset, .. } if its as usize == heap => Some((
-            *old_kinds.get(instance.physical as usize)?,
-            instance.resource.0,
-            instance.first.0,
-            instance.last.0,
-            offset,
-        )),
-        _ => None,
-    });
-    let mut places = List::from_iter_in(places, scratch);
-    places.sort_unstable();
-
-    let order = scratch.alloc_slice_fill_iter(0..pool.items.len() as u32);
-    order.sort_unstable_by_key(|&row| (std::cmp::Reverse(pool.size(row as usize)), row));
+    let places = places_by_physical(plan, earlier, heap, scratch);
     let height = pool.height(offsets);
     let allowed = height + height / 16;
-    let mut near = List::new_in(scratch);
     let mut packer = Packer::new(pool, offsets, allowed + 1, scratch);
-    let mut rest = List::new_in(scratch);
-    for &row in &*order {
+    let (mut near, mut rest) = (List::with_capacity_in(2 * REACH, scratch), List::new_in(scratch));
+    for &row in largest_first(pool, scratch) {
         let new = &plan.instances[pool.items[row as usize].instance as usize];
-        let own = (new_kinds[new.physical as usize], new.resource.0);
-        let at = places.partition_point(|place| (place.0, place.1) < own);
-        let like =
-            places[at.saturating_sub(REACH)..places.len().min(at + REACH)].iter().filter(|place| place.0 == own.0);
-        near.clear();
-        near.extend(like.map(|&(_, resource, first, last, offset)| {
-            (
-                resource
-                    .abs_diff(own.1)
-                    .saturating_add(first.abs_diff(new.first.0))
-                    .saturating_add(last.abs_diff(new.last.0)),
-                offset,
-            )
-        }));
-        near.sort_unstable();
+        let like = places[new.physical as usize];
+        let at = like.partition_point(|place| place.resource < new.resource.0);
         let bytes = pool.size(row as usize).bytes;
-        if !near.iter().any(|&(_, offset)| offset.saturating_add(bytes) <= allowed && packer.try_at(row, offset)) {
+        let mut takes = |offset: u64| offset.saturating_add(bytes) <= allowed && packer.try_at(row, offset);
+        let same = like.get(at).filter(|place| place.distance(new) == 0);
+        if same.is_some_and(|place| takes(place.offset)) {
+            continue;
+        }
+        near.clear();
+        near.extend(
+            like[at.saturating_sub(REACH)..like.len().min(at + REACH)]
+                .iter()
+                .map(|place| (place.distance(new), place.offset)),
+        );
+        let mut nearest =
+            std::iter::from_fn(|| (0..near.len()).min_by_key(|&at| near[at]).map(|at| near.swap_remove(at).1));
+        if !nearest.any(takes) {
             rest.push(row);
         }
     }
     packer.finish(&rest);
+}
+
+/// Where and when an instance of the earlier plan lay.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Place {
+    resource: u32,
+    first: u32,
+    last: u32,
+    offset: u64,
+}
+
+impl Place {
+    #[inline]
+    fn distance(&self, new: &Instance) -> u32 {
+        let in_time = self.first.abs_diff(new.first.0).saturating_add(self.last.abs_diff(new.last.0));
+        self.resource.abs_diff(new.resource.0).saturating_add(in_time)
+    }
+}
+
+/// For each of the plan's physicals, the places that its like had in `heap`, in the order of declaration.
+fn places_by_physical<'b>(plan: &Plan, earlier: &Plan, heap: usize, scratch: &'b Bump) -> &'b [&'b [Place]] {
+    // The hash only pairs equal descriptions. A collision would offer a place, which is checked like any other.
+    let kind = |physical: &Physical| ahash::RandomState::with_seeds(0, 0, 0, 0).hash_one(physical);
+    let kinds =
+        scratch.alloc_slice_fill_iter(earlier.physicals.iter().map(kind).enumerate().map(|(row, kind)| (kind, row)));
+    kinds.sort_unstable();
+    let in_heap = (0..).zip(&earlier.instances).filter(|(_, old)| {
+        matches!(old.memory, Memory::Placed { heap: its, .. } if its as usize == heap)
+            && (old.physical as usize) < kinds.len()
+    });
+    let rows = Buckets::new(kinds.len(), in_heap.map(|(row, old)| (old.physical, row)), scratch);
+    scratch.alloc_slice_fill_iter(plan.physicals.iter().map(|physical| {
+        let found = kinds.binary_search_by_key(&kind(physical), |&(kind, _)| kind);
+        let places =
+            scratch.alloc_slice_fill_iter(found.map_or(&[][..], |at| rows.of(kinds[at].1)).iter().map(|&row| {
+                let old = &earlier.instances[row as usize];
+                let offset = if let Memory::Placed { offset, .. } = old.memory { offset } else { 0 };
+                Place { resource: old.resource.0, first: old.first.0, last: old.last.0, offset }
+            }));
+        places.sort_unstable();
+        &*places
+    }))
+}
+
+/// The rows of the pool's items. Those of one size keep their order.
+fn largest_first<'b>(pool: &Pool, scratch: &'b Bump) -> &'b [u32] {
+    let mut sizes = List::from_iter_in(pool.sizes.iter().copied().map(Reverse), scratch);
+    sizes.sort_unstable();
+    let ranks = scratch.alloc_slice_fill_iter(
+        pool.sizes.iter().map(|&size| sizes.partition_point(|&other| other < Reverse(size)) as u32),
+    );
+    let ranked = pool.items.iter().enumerate().map(|(row, item)| (ranks[item.physical as usize], row as u32));
+    Buckets::new(sizes.len(), ranked, scratch).items
 }
