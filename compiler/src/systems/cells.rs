@@ -1,10 +1,11 @@
 //! Cells: cuts each resource that is used in parts along the edges of those parts. O(n log n) in such uses.
 //!
-//! An image's cells are its runs of layers, in one row or in a row for each mip, and a buffer's are its runs of bytes. A resource that is
-//! only used whole has no grid, and every system keeps one state for it.
+//! An image's cells are its runs of layers, in one row or in a row for each mip, and a buffer's are its runs of bytes.
+//! A resource that is only used whole has no grid, and every system keeps one state for it.
 
+use super::lists::{Buckets, List, filled, keyed};
 use super::lower::Shape;
-use super::tables::{Buckets, Does, List, Stop, Touch, Track, filled, keyed};
+use super::tables::{Does, Stop, Touch, Track};
 use crate::declare::rows::NONE;
 use crate::{Aspects, Error, Range, Span, Subresources, UseId, limits};
 use bumpalo::Bump;

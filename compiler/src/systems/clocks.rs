@@ -1,6 +1,6 @@
 //! Vector clocks: what each wave knows to have ended, and so which waits follow from others. O(waves).
 
-use super::tables::filled;
+use super::lists::filled;
 use crate::{Wave, WaveId};
 use bumpalo::Bump;
 

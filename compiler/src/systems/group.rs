@@ -1,9 +1,10 @@
 //! The attachments of a render pass that has several passes, inputs or resolves.
 
+use super::lists::List;
 use super::lower::rules;
 use super::merging::reads_own_pixel;
 use super::steps::Bound;
-use super::tables::{Class, Does, List, Touch};
+use super::tables::{Class, Does, Touch};
 use super::versions::{VersionId, planes};
 use crate::{Access, Aspects, Attachment, Layout, Slot, Step, StoreOp, UseId};
 

@@ -2,8 +2,9 @@
 
 use super::interner::Interner;
 use super::lifetimes::Lifetimes;
+use super::lists::filled;
 use super::lower::{Shape, Special};
-use super::tables::{Touch, Track, filled, nobody};
+use super::tables::{Touch, Track, nobody};
 use crate::declare::rows::NONE;
 use crate::{
     Access, AccessSet, Binding, CreateFlags, Declared, Desc, Device, Instance, InstanceId, LoadOp, Memory, Ownership,

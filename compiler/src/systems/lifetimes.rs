@@ -1,8 +1,9 @@
 //! Lifetimes: the waves in which each track is used, and how. O(uses + waves).
 
 use super::clocks::Clock;
+use super::lists::{List, filled};
 use super::schedule::{Life, live_bytes};
-use super::tables::{Does, List, Touch, Track, filled};
+use super::tables::{Does, Touch, Track};
 use crate::{AccessSet, Plan, Role, Wave};
 use bumpalo::Bump;
 

@@ -2,7 +2,8 @@
 //!
 //! Only content edges count, so overwriting an image does not keep its earlier writer alive. O(uses + versions).
 
-use super::tables::{Does, List, Stop, Touch, Track, Work, filled, nobody, reset};
+use super::lists::{List, filled, reset};
+use super::tables::{Does, Stop, Touch, Track, Work, nobody};
 use super::versions::{Content, Version, VersionId, Versioned};
 use crate::{Declared, Error, PassId};
 use bumpalo::Bump;
@@ -18,8 +19,8 @@ struct Sweep<'a, 'b> {
 }
 
 impl Sweep<'_, '_> {
-    /// A pass's readers come after it, so one sweep from the last use to the first finds them all. This part of it stops at a
-    /// live use that sees more than one write, and gives that.
+    /// A pass's readers come after it, so one sweep from the last use to the first finds them all. This part of it
+    /// stops at a live use that sees more than one write, and gives that.
     #[inline(never)]
     fn plain_reads(&mut self, touches: &[Touch]) -> Option<usize> {
         const BITS: usize = Block::BITS as usize;
@@ -63,7 +64,8 @@ impl Sweep<'_, '_> {
     }
 }
 
-/// Fills `live`, and gives the number of live reads, joins and roots that need each version. Without `cull`, all are live.
+/// Fills `live`, and gives the number of live reads, joins and roots that need each version. Without `cull`, all are
+/// live.
 #[expect(clippy::too_many_arguments, reason = "a system's signature shows its tables")]
 pub(crate) fn mark_live<'b>(
     work: &[Work],

@@ -5,6 +5,7 @@ mod barriers;
 mod cells;
 mod clocks;
 mod colouring;
+mod dice;
 mod group;
 mod hazards;
 mod instances;
@@ -12,6 +13,7 @@ mod interner;
 mod lifetimes;
 #[cfg(feature = "report")]
 pub(crate) mod links;
+mod lists;
 mod liveness;
 mod lower;
 mod merging;
@@ -52,8 +54,8 @@ pub(crate) struct Job<'a> {
     pub last_try: bool,
 }
 
-/// Fills a plan that has no culled pass. The systems up to scheduling stand here, and the rest, which run for each schedule that is
-/// tried, in [`realize::realize`].
+/// Fills a plan that has no culled pass. The systems up to scheduling stand here, and the rest, which run for each
+/// schedule that is tried, in [`realize::realize`].
 pub(crate) fn run(
     job: &Job,
     store: &Store,

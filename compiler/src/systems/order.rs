@@ -1,8 +1,9 @@
 //! Declared order: the order of declaration, with each pinned read moved up before what overwrites its contents.
 
 use super::hazards::{Edge, Uses, find_pinned_hazards};
+use super::lists::{Buckets, List, filled};
 use super::renaming::Renamer;
-use super::tables::{Buckets, Does, List, Stop, Touch, Track, Work, filled};
+use super::tables::{Does, Stop, Touch, Track, Work};
 use crate::store::Rows;
 use crate::{CycleLink, Declared, Error, PassId, Role};
 use bumpalo::Bump;

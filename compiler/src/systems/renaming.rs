@@ -4,8 +4,9 @@
 //! lifetimes are known.
 
 use super::cells::{self, Cells};
+use super::lists::{List, filled};
 use super::lower::{Shape, rules::Texels};
-use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
+use super::tables::{Does, Stop, Touch, Track, Work};
 use crate::store::Rows;
 use crate::{PassId, Role, UseId};
 use bumpalo::Bump;

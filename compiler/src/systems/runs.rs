@@ -1,7 +1,8 @@
 //! A state for each cell of the cut tracks, stored once for each run of neighbours that share it.
 
 use super::cells::Cells;
-use super::tables::{List, Track, filled};
+use super::lists::{List, filled};
+use super::tables::Track;
 use crate::Span;
 use bumpalo::Bump;
 
@@ -23,7 +24,7 @@ impl<'b, S: Copy + Default> Runs<'b, S> {
     pub fn new(tracks: &[Track], cells: &Cells, initial: impl Fn(usize) -> S, scratch: &'b Bump) -> Self {
         let tracks = if cells.grids.is_empty() { &[] } else { tracks };
         let (bases, mut cut, mut total) =
-            (filled(scratch, tracks.len(), 1), List::with_capacity_in(cells.grids.len(), scratch), 0);
+            (filled(scratch, tracks.len(), 0), List::with_capacity_in(cells.grids.len(), scratch), 0);
         for (row, track) in tracks.iter().enumerate().filter(|(_, track)| track.is_cut()) {
             (bases[row], total) = (total, total + cells.count(track));
             cut.push((row, total));

@@ -1,9 +1,10 @@
 //! Writes a draft into the plan: its waves, its steps, and a render pass for each raster node. O(uses).
 
 use super::group;
+use super::lists::{List, filled, positions};
 use super::lower::{Shape, Target, drawn_target};
 use super::schedule::{Dag, Draft, Node};
-use super::tables::{Does, List, Touch, Track, Work, filled, positions};
+use super::tables::{Does, Touch, Track, Work};
 use super::versions::{Content, planes};
 use crate::declare::rows::NONE;
 use crate::{

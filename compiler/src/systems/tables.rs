@@ -1,15 +1,10 @@
-//! The components that the systems derive, and what they all share.
+//! The components that the systems derive.
 
 use super::scope::ScopeBits;
 use crate::declare::rows::NONE;
 use crate::store::Growing;
 use crate::{Access, AccessSet, Error, Layout, PassId, PassKind, Queue, QueueReason, ResourceId, Role, Slot, Span};
 use bitflags::bitflags;
-use bumpalo::Bump;
-use fixedbitset::FixedBitSet;
-
-/// A vector in the compile's arena.
-pub(crate) type List<'b, T> = bumpalo::collections::Vec<'b, T>;
 
 /// Why a compile ends early.
 pub(crate) enum Stop {
@@ -34,28 +29,6 @@ impl From<Growing> for Stop {
     fn from(table: Growing) -> Self {
         Self::Full(table)
     }
-}
-
-/// `len` copies of `value` in the arena.
-#[inline]
-pub(crate) fn filled<T: Copy>(scratch: &Bump, len: usize, value: T) -> &mut [T] {
-    scratch.alloc_slice_fill_copy(len, value)
-}
-
-/// Gives each group that had no row, and so is still 0, the end of the group before it.
-#[inline]
-pub(crate) fn fill_gaps(ends: &mut [u32]) {
-    let mut last = 0;
-    for end in ends {
-        last = last.max(*end);
-        *end = last;
-    }
-}
-
-/// Empties `set` and makes room for `len` bits.
-pub(crate) fn reset(set: &mut FixedBitSet, len: usize) {
-    set.clear();
-    set.grow(len);
 }
 
 /// A candidate instance: a resource, the previous copy of a history, or a renamed version of a transient.
@@ -135,8 +108,8 @@ bitflags! {
         const DRAWN = 1 << 11;
         /// A resolve, a shading rate, an input or a build: its pass needs a second look.
         const UNCOMMON = 1 << 12;
-/// Starts from its clear value.
-const CLEAR = 1 << 13;
+        /// Starts from its clear value.
+        const CLEAR = 1 << 13;
     }
 }
 
@@ -202,7 +175,8 @@ pub(crate) struct Work {
     pub side_effect: bool,
     /// Rows of [`Special::drawn`](super::lower::Special::drawn).
     pub drawn: Span,
-    /// [`Does::TANGLED`] if some use is. [`Does::UNCOMMON`] if some use is, or its attachments or views need a second look.
+    /// [`Does::TANGLED`] if some use is. [`Does::UNCOMMON`] if some use is, or its attachments or views need a second
+    /// look.
     pub does: Does,
 }
 
@@ -210,99 +184,5 @@ impl Work {
     #[inline]
     pub fn is_raster(&self) -> bool {
         self.kind == PassKind::Raster
-    }
-}
-
-/// The positions of the items that are `wanted`, with no branch for each.
-#[inline]
-pub(crate) fn positions<'b, T>(items: &[T], wanted: impl Fn(&T) -> bool, scratch: &'b Bump) -> &'b mut [u32] {
-    let (found, mut count) = (filled(scratch, items.len(), 1), 0);
-    for (at, item) in items.iter().enumerate() {
-        found[count] = at as u32;
-        count += usize::from(wanted(item));
-    }
-    &mut found[..count]
-}
-
-/// Each key with its position.
-#[inline]
-pub(crate) fn keyed(keys: &[u32]) -> impl Iterator<Item = (u32, u32)> + Clone {
-    keys.iter().enumerate().map(|(at, &key)| (key, at as u32))
-}
-
-/// Items grouped by a small key, in one flat array.
-pub(crate) struct Buckets<'b> {
-    starts: &'b [u32],
-    pub items: &'b mut [u32],
-}
-
-impl<'b> Buckets<'b> {
-    /// A stable counting sort of `(key, item)` pairs.
-    pub fn new(keys: usize, pairs: impl Iterator<Item = (u32, u32)> + Clone, scratch: &'b Bump) -> Self {
-        let starts = filled(scratch, keys + 2, 0u32);
-        pairs.clone().for_each(|(key, _)| starts[key as usize + 2] += 1);
-        let mut total = 0;
-        for start in &mut *starts {
-            total += *start;
-            *start = total;
-        }
-        let items = filled(scratch, starts[keys + 1] as usize, 0);
-        pairs.for_each(|(key, item)| {
-            let next = &mut starts[key as usize + 1];
-            items[*next as usize] = item;
-            *next += 1;
-        });
-        Self { starts: &starts[..=keys], items }
-    }
-
-    /// `starts` has each key's first item, and then the end.
-    pub fn of_parts(starts: &'b [u32], items: &'b mut [u32]) -> Self {
-        Self { starts, items }
-    }
-
-    #[inline]
-    pub fn keys(&self) -> usize {
-        self.starts.len() - 1
-    }
-
-    #[inline]
-    pub fn span(&self, key: usize) -> Span {
-        Span { start: self.starts[key], end: self.starts[key + 1] }
-    }
-
-    #[inline]
-    pub fn of(&self, key: usize) -> &[u32] {
-        &self.items[self.span(key).rows()]
-    }
-
-    #[inline]
-    pub fn of_mut(&mut self, key: usize) -> &mut [u32] {
-        let rows = self.span(key).rows();
-        &mut self.items[rows]
-    }
-}
-
-/// A small deterministic generator (SplitMix64) for searches and shuffles.
-pub(crate) struct Dice(pub u64);
-
-impl Dice {
-    #[inline]
-    pub fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let z = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        z ^ z >> 31
-    }
-
-    /// A number below `bound`, which is at most 2^32.
-    #[inline]
-    pub fn below(&mut self, bound: usize) -> usize {
-        (((self.next() >> 32) * bound as u64) >> 32) as usize
-    }
-
-    /// A number from 0 up to 1.
-    #[inline]
-    pub fn unit(&mut self) -> f32 {
-        (self.next() >> 40) as f32 / (1 << 24) as f32
     }
 }

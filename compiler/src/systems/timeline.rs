@@ -3,7 +3,7 @@
 //! A wave's compute and transfer passes overlap, and its render passes follow one by one. Queues overlap too. Whatever
 //! overlaps slows down by the sum of its shares, where that is above 1. O(passes log passes).
 
-use super::tables::{List, filled};
+use super::lists::{List, filled};
 use crate::{Device, Plan, Queue, Wave};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;

@@ -142,7 +142,7 @@ impl Terms {
 
 /// Each track's first use.
 pub(super) fn first_uses<'b>(tracks: usize, touches: &[Touch], scratch: &'b bumpalo::Bump) -> &'b [u32] {
-    let first = crate::systems::tables::filled(scratch, tracks, NONE);
+    let first = crate::systems::lists::filled(scratch, tracks, NONE);
     let mut id = touches.len() as u32;
     for touch in touches.iter().rev() {
         id -= 1;

@@ -3,10 +3,11 @@
 use super::reuse::{Reuse, widen};
 use super::state::{Opening, Stamp, State};
 use crate::systems::clocks::Clock;
+use crate::systems::lists::List;
 use crate::systems::lower::Shape;
 use crate::systems::lower::rules::{as_source, source_on};
 use crate::systems::scope::ScopeBits;
-use crate::systems::tables::{Class, Does, List, Touch};
+use crate::systems::tables::{Class, Does, Touch};
 use crate::{Accesses, InstanceId, Layout, Queue, Range, Scope, Span, Stages, Transition, Wave, WaveId};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;

@@ -2,7 +2,7 @@
 
 use super::state::Stamp;
 use crate::systems::clocks::settle_waits;
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use crate::{Barrier, Plan, Queue, Span, Transition, Wave, WaveId};
 use bumpalo::Bump;
 

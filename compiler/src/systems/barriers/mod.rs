@@ -14,10 +14,10 @@ use super::clocks::Clock;
 use super::hazards::Uses;
 use super::instances::Instances;
 use super::lifetimes::Lifetimes;
+use super::lists::{List, filled};
 use super::lower::Shape;
 use super::runs::Runs;
 use super::scope::ScopeBits;
-use super::tables::{List, filled};
 use crate::declare::rows::NONE;
 use crate::{Barrier, Boundary, Declared, InstanceId, Plan, Queue, ResourceId, Resting, Role, Scope, Span, Stages};
 use boundary::{Facts, Terms};
@@ -108,7 +108,7 @@ fn derive_on<const Q: usize>(from: &Sources, terms: &[Terms], plan: &mut Plan, s
     let emitter = Emitter::new(&mut plan.waves, &mut plan.transitions, body, plan.device.families, scratch);
     let mut sweep = Sweep { from, emitter, tracks: states, runs };
 
-    let ids = filled(scratch, touches.len() + AT_ONCE, 1);
+    let ids = filled(scratch, touches.len() + AT_ONCE, 0);
     for row in body.rows() {
         sweep.emitter.open(row, from.clocks.get(row - Q));
         sweep.touch_all(uses_of(&plan.steps[sweep.emitter.waves[row].steps.rows()], from.uses.work, ids));

@@ -4,9 +4,9 @@
 //! its source, and leaves its own stages behind as the link to the birth after.
 
 use super::state::Stamp;
+use crate::systems::lists::List;
 use crate::systems::lower::rules::source_on;
 use crate::systems::scope::ScopeBits;
-use crate::systems::tables::List;
 use crate::{Dependency, Stages, Transition, Wave};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
@@ -56,7 +56,8 @@ impl<'b, const Q: usize> Reuse<'b, Q> {
     pub fn close(&mut self, lane: usize, now: Stamp, wave: &mut Wave) {
         let (born, link) = (std::mem::take(&mut self.born), std::mem::take(&mut self.link));
         if !link.is_empty() {
-            // An image's transition covers only its own view of the bytes, so the old occupants' writes need a global barrier.
+            // An image's transition covers only its own view of the bytes, so the old occupants' writes need a global
+            // barrier.
             if !self.retired[lane].accesses().is_empty() {
                 widen(&mut wave.before.global, self.retired[lane], born);
             }

@@ -23,7 +23,8 @@ const CACHED_USES: usize = 1 << 16;
 /// The ids that are written for a step at once, whether it has that many uses or not.
 pub(super) const AT_ONCE: usize = 8;
 
-/// Lists the uses of some steps in `ids`, so that one loop can take them all: one for each step would mispredict its end.
+/// Lists the uses of some steps in `ids`, so that one loop can take them all: one for each step would mispredict its
+/// end.
 #[inline(always)]
 pub(super) fn uses_of<'i>(steps: &[Step], work: &[Work], ids: &'i mut [u32]) -> &'i [u32] {
     let mut count = 0;

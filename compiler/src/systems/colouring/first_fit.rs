@@ -3,8 +3,8 @@
 //! Time is cut into blocks about one life long, so an item is compared only with its neighbours in time.
 
 use super::pool::Pool;
+use crate::systems::lists::filled;
 use crate::systems::schedule::{Life, live_bytes};
-use crate::systems::tables::filled;
 use bumpalo::Bump;
 use std::cmp::Reverse;
 

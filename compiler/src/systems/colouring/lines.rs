@@ -6,8 +6,8 @@
 use crate::Wave;
 use crate::systems::clocks::Clock;
 use crate::systems::lifetimes::Lifetimes;
+use crate::systems::lists::filled;
 use crate::systems::schedule::Life;
-use crate::systems::tables::filled;
 use bumpalo::Bump;
 
 pub(super) struct Lines<'a> {

@@ -3,7 +3,7 @@
 use super::pool::{Packing, Pool, highest};
 use super::skyline::{self, Part, VERY_FEW};
 use super::{FEW, first_fit, search, slabs, sweep};
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use crate::{Effort, Goal, Options};
 use bumpalo::Bump;
 

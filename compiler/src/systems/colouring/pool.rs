@@ -1,8 +1,8 @@
 //! The packing problem: items with sizes and lives, to be given offsets.
 
 use crate::systems::clocks::Clock;
+use crate::systems::lists::{List, filled};
 use crate::systems::schedule::{Life, live_bytes};
-use crate::systems::tables::{List, filled};
 use crate::{Plan, Requirements};
 use bumpalo::Bump;
 

@@ -6,7 +6,8 @@
 
 use super::first_fit::Packer;
 use super::pool::Pool;
-use crate::systems::tables::{Dice, List, filled};
+use crate::systems::dice::Dice;
+use crate::systems::lists::{List, filled};
 use bumpalo::Bump;
 
 /// Larger pools keep what first fit found.

@@ -3,7 +3,7 @@
 
 use super::pool::{Pool, Size};
 use crate::declare::rows::NONE;
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use bumpalo::Bump;
 
 /// A bit for each slot.

@@ -4,7 +4,7 @@
 
 use super::first_fit::Packer;
 use super::pool::Pool;
-use crate::systems::tables::{Buckets, List};
+use crate::systems::lists::{Buckets, List};
 use crate::{Instance, Memory, Physical, Plan};
 use bumpalo::Bump;
 use std::cmp::Reverse;

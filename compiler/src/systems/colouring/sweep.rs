@@ -3,7 +3,7 @@
 
 use super::pool::{Item, Pool, Size};
 use crate::declare::rows::NONE;
-use crate::systems::tables::{Buckets, List, filled};
+use crate::systems::lists::{Buckets, List, filled};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;
 

@@ -6,8 +6,9 @@
 mod sets;
 
 use super::cells::Cells;
+use super::lists::{fill_gaps, filled};
 use super::runs::{MANY_RUNS, Runs};
-use super::tables::{Class, Does, Touch, Track, Work, fill_gaps, filled};
+use super::tables::{Class, Does, Touch, Track, Work};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
 use crate::{Layout, PassId, Span, UseId};
@@ -60,7 +61,8 @@ pub(crate) struct Uses<'a> {
 }
 
 impl<'a> Uses<'a> {
-    /// The ids of the uses of passes that were declared one after another. They can be swept with no loop for each pass.
+    /// The ids of the uses of passes that were declared one after another. They can be swept with no loop for each
+    /// pass.
     #[inline]
     fn ids_of_run(&self, passes: &[PassId]) -> std::ops::Range<usize> {
         let (first, last) = (&self.work[passes[0].index()], &self.work[passes[passes.len() - 1].index()]);
@@ -153,8 +155,8 @@ impl<'a, 'b, 'r, 'c> Sweep<'a, 'b, 'r, 'c> {
         (sweep, filled(scratch, uses.tracks.len(), Phase::default()), runs)
     }
 
-    /// Takes uses for as long as [`Self::enter`] would give each one edge at most, with no branch between the cases, and
-    /// tells how many. `to_rank` is what a pass's rank exceeds its id by.
+    /// Takes uses for as long as [`Self::enter`] would give each one edge at most, with no branch between the cases,
+    /// and tells how many. `to_rank` is what a pass's rank exceeds its id by.
     #[inline(never)]
     fn plain_uses(&mut self, phases: &mut [Phase], to_rank: u32, touches: &[Touch]) -> usize {
         let ((edges, mut count), union_rows, mut unions) =

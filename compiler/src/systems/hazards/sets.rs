@@ -3,7 +3,7 @@
 use super::{Edge, Uses};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
-use crate::systems::tables::{List, filled};
+use crate::systems::lists::{List, filled};
 use bumpalo::Bump;
 
 /// A set of ranks: none, one, or a row of the unions.

@@ -3,7 +3,8 @@
 use super::shapes::{Shape, packed};
 use super::{Lowering, Special, Target, options, rules};
 use crate::declare::rows::UseRow;
-use crate::systems::tables::{Does, List, Touch, Work, filled, keyed, positions};
+use crate::systems::lists::{List, filled, keyed, positions};
+use crate::systems::tables::{Does, Touch, Work};
 use crate::{Access, Declared, Error, ImageDesc, Load, PassId, Range, ResourceId, Span, Subresources, Use};
 use bumpalo::Bump;
 use std::hint::select_unpredictable;

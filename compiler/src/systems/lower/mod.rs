@@ -12,8 +12,9 @@ mod templates;
 pub(crate) use attachments::drawn_target;
 pub(crate) use shapes::{Shape, Shapes, Target};
 
+use super::lists::List;
 use super::scope::ScopeBits;
-use super::tables::{Does, List, Stop, Touch, Track, Work};
+use super::tables::{Does, Stop, Touch, Track, Work};
 use crate::declare::rows::UseRow;
 use crate::store::Rows;
 use crate::{

@@ -1,7 +1,8 @@
 //! Uses of one resource by one pass: refuses those that conflict, and makes the rest agree on a layout.
 
 use super::{Lowering, rules};
-use crate::systems::tables::{Class, Does, List, Touch};
+use crate::systems::lists::List;
+use crate::systems::tables::{Class, Does, Touch};
 use crate::{Access, AccessSet, Error, Layout, Range, Span, Subresources, UseId};
 
 /// A use of one mip, or of bytes, as an interval of layers or bytes.

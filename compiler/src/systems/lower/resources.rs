@@ -3,7 +3,8 @@
 use super::rules;
 use super::shapes::{Shapes, Summary};
 use crate::store::Rows;
-use crate::systems::tables::{List, Stop, Track};
+use crate::systems::lists::List;
+use crate::systems::tables::{Stop, Track};
 use crate::{Access, AccessSet, Declared, Device, Error, Import, Ownership, ResourceDecl, ResourceId, Role, State};
 use bumpalo::Bump;
 

@@ -59,7 +59,8 @@ const fn make_template(kind: PassKind, texels: Texels, access: Access, load: Loa
     }
 }
 
-/// What is left of a use's scope in a pass of this kind, once it names `shaders`. Nothing is, if the pass does not run them all.
+/// What is left of a use's scope in a pass of this kind, once it names `shaders`. Nothing is, if the pass does not run
+/// them all.
 #[inline(always)]
 pub(super) fn narrowed(kind: PassKind, shaders: ShaderStages) -> ScopeBits {
     static ALL: [[ScopeBits; 256]; 4] = {

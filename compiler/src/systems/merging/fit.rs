@@ -2,8 +2,9 @@
 
 use super::Merger;
 use crate::declare::rows::NONE;
+use crate::systems::lists::List;
 use crate::systems::lower::{Target, drawn_target, rules};
-use crate::systems::tables::{Class, Does, List, Touch};
+use crate::systems::tables::{Class, Does, Touch};
 use crate::{Access, Declared, Layout, PassId, Subresources, Unmerged, UseId};
 use ahash::AHashMap;
 

@@ -10,9 +10,10 @@ pub(crate) use fit::{SharedIndex, reads_own_pixel};
 
 use super::Job;
 use super::hazards::{Edge, Uses};
+use super::lists::{List, filled};
 use super::lower::{Shape, Special};
 use super::schedule::Dag;
-use super::tables::{Does, List, Touch, filled};
+use super::tables::{Does, Touch};
 use crate::declare::rows::NONE;
 use crate::{Access, Declared, Device, PassId, Unmerged, UseId};
 use bumpalo::Bump;

@@ -3,16 +3,16 @@
 use super::Merger;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::Edge;
+use crate::systems::lists::{List, filled};
 use crate::systems::schedule::Dag;
-use crate::systems::tables::{List, filled};
 use bumpalo::Bump;
 
 /// The edges followed in search of a cycle, before one is assumed.
 const MOST_STEPS: usize = 1024;
 
 impl Merger<'_, '_> {
-    /// Whether `reader` could follow `rank` in one render pass, but not once that has joined `leader`, because other work
-    /// leads from that group to it.
+    /// Whether `reader` could follow `rank` in one render pass, but not once that has joined `leader`, because other
+    /// work leads from that group to it.
     pub(super) fn would_part(&mut self, passes: &Dag, leader: u32, rank: u32, reader: u32) -> bool {
         let Successors { stack, seen_in, search, .. } = &mut self.successors;
         let in_group = |other: usize| self.leaders[other] == leader;

@@ -3,7 +3,8 @@
 use super::dag::Dag;
 use super::profile::{self, Life, Profile};
 use super::slack;
-use crate::systems::tables::{Buckets, Dice, List, filled};
+use crate::systems::dice::Dice;
+use crate::systems::lists::{Buckets, List, filled};
 use bumpalo::Bump;
 
 /// The holders and levels looked at in one round: this many for each node, up to a bound.
@@ -110,7 +111,8 @@ fn anneal(
 }
 
 impl Annealer<'_, '_> {
-    /// Moves a node. Gives what that adds to the sum of the levels' costs, which grow so steeply that the peak dominates.
+    /// Moves a node. Gives what that adds to the sum of the levels' costs, which grow so steeply that the peak
+    /// dominates.
     fn shift(&mut self, node: usize, level: u32) -> f32 {
         let (low, high) = (level.min(self.levels[node]), level.max(self.levels[node]));
         self.changes.clear();

@@ -2,8 +2,8 @@
 
 use super::dag::Dag;
 use super::profile::{Profile, Sequence};
+use crate::systems::lists::{Buckets, List, filled, keyed};
 use crate::systems::order::{predecessors, stable_order};
-use crate::systems::tables::{Buckets, List, filled, keyed};
 use bumpalo::Bump;
 use std::cmp::Reverse;
 

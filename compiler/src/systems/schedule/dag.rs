@@ -3,8 +3,9 @@
 use super::profile::Life;
 use crate::declare::rows::NONE;
 use crate::systems::hazards::{Edge, Uses};
+use crate::systems::lists::{Buckets, fill_gaps, filled, keyed};
 use crate::systems::order::stable_order;
-use crate::systems::tables::{Buckets, Touch, Work, fill_gaps, filled, keyed};
+use crate::systems::tables::{Touch, Work};
 use crate::systems::timeline::Burden;
 use crate::{PassId, Queue, Span};
 use bumpalo::Bump;

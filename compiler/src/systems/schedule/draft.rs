@@ -3,7 +3,7 @@
 use super::dag::{Dag, Node};
 use super::profile::depth;
 use crate::systems::clocks::{Clock, settle_waits};
-use crate::systems::tables::{Buckets, filled};
+use crate::systems::lists::{Buckets, filled};
 use crate::systems::timeline::{Barriers, Model};
 use crate::{Device, Queue, Span, Wave, WaveId};
 use bumpalo::Bump;

@@ -3,8 +3,9 @@
 use super::dag::Dag;
 use super::profile::{Profile, Sequence, depth};
 use super::{Brief, anneal, bounded, slack};
+use crate::systems::dice::Dice;
 use crate::systems::hazards::Uses;
-use crate::systems::tables::{Buckets, Dice, filled, keyed};
+use crate::systems::lists::{Buckets, filled, keyed};
 use crate::{Effort, Goal, Options, Unmerged};
 use bumpalo::Bump;
 

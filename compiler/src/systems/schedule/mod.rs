@@ -17,7 +17,8 @@ pub(crate) use draft::Draft;
 pub(crate) use levels::{memory_cap, merged_or_not};
 pub(crate) use profile::{Life, live_bytes};
 
-use super::tables::{Dice, Work};
+use super::dice::Dice;
+use super::tables::Work;
 use crate::{Device, Effort, Options, PassDecl, Queue, Wave};
 use bumpalo::Bump;
 use draft::{Choice, Pace};

@@ -3,7 +3,8 @@
 use super::dag::Dag;
 use super::draft::{Choice, Pace};
 use super::profile::{Profile, depth};
-use crate::systems::tables::{Dice, filled};
+use crate::systems::dice::Dice;
+use crate::systems::lists::filled;
 use crate::{Device, Queue, Wave};
 use bumpalo::Bump;
 

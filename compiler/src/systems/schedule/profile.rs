@@ -1,7 +1,7 @@
 //! The bytes that are alive at each level of a schedule. O(holds + levels).
 
 use super::dag::Dag;
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use bumpalo::Bump;
 
 /// A closed interval of levels or waves. It is empty at first.

@@ -5,7 +5,7 @@
 use super::dag::Dag;
 use super::profile::depth;
 use crate::declare::rows::NONE;
-use crate::systems::tables::{Buckets, filled, keyed};
+use crate::systems::lists::{Buckets, filled, keyed};
 use crate::systems::timeline::Burden;
 use crate::{Device, Queue};
 use bumpalo::Bump;

@@ -2,7 +2,7 @@
 
 use super::dag::Dag;
 use super::profile::{Life, Profile, depth};
-use crate::systems::tables::{List, filled};
+use crate::systems::lists::{List, filled};
 use bumpalo::Bump;
 use std::cmp::Reverse;
 use std::hint::select_unpredictable;
@@ -62,7 +62,8 @@ const LONG_FRAME: usize = 128;
 /// Times that differ by less than this part of the frame count as equal, and then less memory wins.
 const EQUAL_TIME: f32 = 0.001;
 
-/// Splits the few fullest levels of a long frame in two, so that what one half frees serves the other. O(nodes + levels), and O(n log n) in the holds of those levels.
+/// Splits the few fullest levels of a long frame in two, so that what one half frees serves the other. O(nodes +
+/// levels), and O(n log n) in the holds of those levels.
 pub(crate) fn split_peaks(dag: &Dag, barrier_us: f32, levels: &mut [u32], profile: &Profile, scratch: &Bump) {
     let busy_us = || dag.nodes.iter().map(|node| node.burden.cost_us * node.burden.share).sum::<f32>();
     if profile.live.len() < LONG_FRAME {

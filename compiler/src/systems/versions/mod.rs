@@ -6,8 +6,9 @@
 mod tree;
 
 use super::cells::Cells;
+use super::lists::{List, filled};
 use super::lower::Special;
-use super::tables::{Does, List, Stop, Touch, Track, Work, filled};
+use super::tables::{Does, Stop, Touch, Track, Work};
 use crate::declare::rows::NONE;
 use crate::store::{Growing, Rows};
 use crate::{Aspects, Declared, Error, Import, Ownership, PassId, Range, Span, State, UseId};

@@ -3,7 +3,7 @@
 use super::{Joiner, VersionId};
 use crate::Span;
 use crate::store::Growing;
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use bumpalo::Bump;
 
 #[derive(Clone, Copy)]

@@ -3,7 +3,7 @@
 
 use super::{most_urgent, owner};
 use crate::systems::colouring::pool::Pool;
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use bumpalo::Bump;
 
 pub(crate) const MOST_ITEMS: usize = u64::BITS as usize;

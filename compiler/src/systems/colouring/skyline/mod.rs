@@ -9,7 +9,7 @@ mod valleys;
 pub(super) use masks::MOST_ITEMS as VERY_FEW;
 
 use super::pool::{Packing, Pool, highest};
-use crate::systems::tables::filled;
+use crate::systems::lists::filled;
 use bumpalo::Bump;
 
 /// What an item gains by coming out too high. It counts as if about a fifth more were alive.

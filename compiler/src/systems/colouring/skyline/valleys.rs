@@ -5,7 +5,7 @@
 
 use super::{Part, most_urgent, owner};
 use crate::systems::colouring::pool::Pool;
-use crate::systems::tables::{Buckets, filled};
+use crate::systems::lists::{Buckets, filled};
 use bumpalo::Bump;
 
 /// A valley is searched this many words of items past the first that fits.
