@@ -370,3 +370,21 @@ fn a_dead_pass_may_read_what_nothing_wrote_with_culling_off_too() {
         assert!(framewright::check(&graph, &plan).is_ok());
     }
 }
+
+#[test]
+fn a_kept_place_is_a_whole_unit_where_all_sizes_are() {
+    struct Loose;
+    impl MemoryOracle for Loose {
+        fn requirements(&mut self, resource: &Physical) -> Result<Requirements, String> {
+            Ok(Requirements { size: resource.desc.bytes(), alignment: 16, ..Requirements::default() })
+        }
+    }
+    let mut graph = Graph::new();
+    let buffers = [("large", 1 << 20), ("small", 1024)].map(|(name, bytes)| graph.buffer(name, bytes));
+    graph.compute("fill").storage_write(buffers[0]).storage_write(buffers[1]).side_effect();
+    let (mut compiler, mut plan) = (Compiler::with_oracle(Device::desktop(), Loose), Plan::default());
+    let mut earlier = compiler.compile(&graph, &Options::default()).unwrap();
+    earlier.instances[1].memory = Memory::Placed { heap: 0, offset: (1 << 20) + 16, bytes: 1024 };
+    compiler.compile_after(Some(&earlier), &graph, &Options::default(), &mut plan).unwrap();
+    assert_eq!(plan.instances[1].memory, Memory::Placed { heap: 0, offset: 1 << 20, bytes: 1024 });
+}

@@ -20,6 +20,9 @@ pub(super) fn keep(pool: &Pool, offsets: &mut [u64], memory_type: u32, plan: &Pl
     let places = places_by_physical(plan, earlier, heap, scratch);
     let height = pool.height(offsets);
     let allowed = height + height / 16;
+    // Where all sizes are whole units, packing afresh gives offsets that are, whatever less the device asks for.
+    let unit = Some(plan.device.alignment).filter(|unit| pool.sizes.iter().all(|size| size.bytes % unit == 0));
+    let is_whole = |offset: u64| unit.is_none_or(|unit| (offset % pool.heap_bytes).is_multiple_of(unit));
     let mut packer = Packer::new(pool, offsets, allowed + 1, scratch);
     let (mut near, mut rest) = (List::with_capacity_in(2 * REACH, scratch), List::new_in(scratch));
     for &row in largest_first(pool, scratch) {
@@ -27,7 +30,8 @@ pub(super) fn keep(pool: &Pool, offsets: &mut [u64], memory_type: u32, plan: &Pl
         let like = places[new.physical as usize];
         let at = like.partition_point(|place| place.resource < new.resource.0);
         let bytes = pool.size(row as usize).bytes;
-        let mut takes = |offset: u64| offset.saturating_add(bytes) <= allowed && packer.try_at(row, offset);
+        let mut takes =
+            |offset: u64| offset.saturating_add(bytes) <= allowed && is_whole(offset) && packer.try_at(row, offset);
         let same = like.get(at).filter(|place| place.distance(new) == 0);
         if same.is_some_and(|place| takes(place.offset)) {
             continue;
